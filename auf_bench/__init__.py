@@ -1,0 +1,33 @@
+"""Choose actions that avoid an undesired future, and compare the methods that do."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from auf_bench.api.advice import fit
+    from auf_bench.api.experiments import run
+    from auf_bench.errors import InputError
+    from auf_bench.files.tasks import load_benchmark, load_task
+    from auf_bench.methods.base import Decisions
+
+__all__ = ["Decisions", "InputError", "fit", "load_benchmark", "load_task", "run"]
+
+# Imported on first use, so that `auf-bench --help` loads no numerical library.
+_HOMES = {
+    "Decisions": "methods.base",
+    "InputError": "errors",
+    "fit": "api.advice",
+    "load_benchmark": "files.tasks",
+    "load_task": "files.tasks",
+    "run": "api.experiments",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

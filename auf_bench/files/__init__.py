@@ -1,0 +1,1 @@
+"""YAML and tables in, validated objects out."""

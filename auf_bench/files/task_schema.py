@@ -1,0 +1,85 @@
+"""The keys and types of task and benchmark files."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from auf_bench.errors import InputError
+
+MAX_VARIABLES = 1000
+MAX_GOAL_LINES = 100
+
+
+def _as_name(value: Any) -> Any:
+    """Columns called 2020 are names too, and backticks do no harm outside an expression."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return str(value)
+    return value.removeprefix("`").removesuffix("`") if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    """A list of one may be written without its brackets."""
+    return [value] if isinstance(value, str) else value
+
+
+def _as_optional_list(value: Any) -> Any:
+    return [] if value is None else _as_list(value)
+
+
+def _as_level(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _distinct(items: list[Any]) -> list[Any]:
+    seen = set()
+    for index, item in enumerate(items):
+        if item in seen:
+            raise InputError(f"{item!r} is listed twice. Keep one.", at=(index,))
+        seen.add(item)
+    return items
+
+
+Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_name)]
+Names = Annotated[
+    list[Name],
+    Field(max_length=MAX_VARIABLES),
+    BeforeValidator(_as_optional_list),
+    AfterValidator(_distinct),
+]
+Levels = Annotated[
+    list[Annotated[float | str, BeforeValidator(_as_level)]],
+    Field(min_length=1),
+    AfterValidator(_distinct),
+]
+
+
+class Schema(BaseModel):
+    """Base of every part of a YAML file: no unknown keys and no silent conversions."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class ActionEntry(Schema):
+    min: float | str | None = None
+    max: float | str | None = None
+    values: Levels | None = None
+
+
+class FittedEntry(Schema):
+    fitted: str
+
+
+class TaskFile(Schema):
+    description: str = ""
+    context: Names = Field(default_factory=list)
+    actions: Annotated[dict[Name, ActionEntry], Field(min_length=1, max_length=MAX_VARIABLES)]
+    goal: Annotated[list[str], Field(max_length=MAX_GOAL_LINES), BeforeValidator(_as_optional_list)]
+    graph: Annotated[dict[Name, Names], Field(max_length=MAX_VARIABLES)] | None = None
+    confounders: Annotated[Names | None, BeforeValidator(_as_list)] = None
+    variables: (
+        Annotated[dict[Name, float | str | FittedEntry], Field(max_length=MAX_VARIABLES)] | None
+    ) = None
+    hidden: Names = Field(default_factory=list)
+    categorical: Names = Field(default_factory=list)
+    mutual: list[Names] = Field(default_factory=list)
+    alter: Literal["all", "one"] | Annotated[list[Names], Field(min_length=1)] = "all"

@@ -1,0 +1,192 @@
+"""Task and benchmark files in, validated objects out."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from auf_bench.errors import InputError, unknown, within
+from auf_bench.files.builtin import locate
+from auf_bench.files.documents import read_document
+from auf_bench.files.task_schema import ActionEntry, TaskFile
+from auf_bench.files.variables import read_variables
+from auf_bench.problem.actions import Action, Discrete, Interval
+from auf_bench.problem.expressions import Expression
+from auf_bench.problem.goal import Goal
+from auf_bench.problem.graph import Dag, Graph, without
+from auf_bench.problem.task import Task
+from auf_bench.simulators.benchmark import Benchmark
+from auf_bench.validation import validated
+
+
+def load_task(source: str | Path) -> Task:
+    """Read a task file, a benchmark file or a built-in benchmark as a task."""
+    loaded = _load(locate("benchmark", source))
+    return loaded.task if isinstance(loaded, Benchmark) else loaded
+
+
+def load_benchmark(source: str | Path) -> Benchmark:
+    """Read a benchmark file or a built-in benchmark."""
+    path = locate("benchmark", source)
+    if not isinstance(loaded := _load(path), Benchmark):
+        raise InputError(
+            f"{path}:1: this is a task, with no `variables` to simulate. Add them, or fit them "
+            "to a table with `auf-bench derive`."
+        )
+    return loaded
+
+
+def _load(path: Path) -> Task | Benchmark:
+    document = read_document(path)
+    with document.locating():
+        spec = validated(TaskFile, document.data)
+        _check_structure_keys(spec)
+        with within("goal"):
+            goal = Goal.parse(spec.goal)
+        if spec.variables is not None:
+            return _benchmark(spec, goal, path.parent)
+        graph = _layered_graph(spec, goal) if spec.graph is None else _listed_graph(spec, goal)
+        return _task(spec, goal, graph)
+
+
+def _check_structure_keys(spec: TaskFile) -> None:
+    given = [key for key in ("graph", "confounders", "variables") if getattr(spec, key) is not None]
+    if not given:
+        raise InputError(
+            "say what causes what: give `graph`, or list the `confounders` (write "
+            "`confounders: []` if there are none)."
+        )
+    if len(given) > 1:
+        raise InputError(
+            f"`{given[0]}` and `{given[1]}` replace each other. Keep one.", (given[1],)
+        )
+    if spec.hidden and spec.variables is None:
+        raise InputError("only a benchmark, with `variables`, can hide any.", ("hidden",))
+    if spec.mutual and spec.confounders is not None:
+        raise InputError("`mutual` needs a `graph`; `confounders` already allows it.", ("mutual",))
+
+
+def _layered_graph(spec: TaskFile, goal: Goal) -> Graph:
+    """Context, confounders, actions, outcomes: each layer is a block that depends on all before."""
+    confounders = spec.confounders or []
+    for index, name in enumerate(confounders):
+        if name in (*spec.context, *spec.actions, *goal.outcomes):
+            raise InputError(
+                f"{name} already has another role. Remove it here: the context is always adjusted "
+                "for.",
+                at=("confounders", index),
+            )
+    parents: Dag = {}
+    blocks = []
+    for layer in (spec.context, confounders, spec.actions, goal.outcomes):
+        blocks.append(members := tuple(name for name in layer if name not in parents))
+        parents |= dict.fromkeys(members, tuple(parents))
+    return Graph(parents, tuple(block for block in blocks if len(block) > 1))
+
+
+def _listed_graph(spec: TaskFile, goal: Goal) -> Graph:
+    edges = spec.graph or {}
+    in_graph = [n for child, parents in edges.items() for n in (*parents, child)]
+    known = dict.fromkeys([*spec.context, *in_graph, *(n for block in spec.mutual for n in block)])
+    _require_roles_in(spec, goal, known, "variable of the graph")
+    _require_in("mutual", spec.mutual, [*spec.context, *in_graph, *spec.actions, *goal.outcomes])
+    return Graph({name: tuple(edges.get(name, ())) for name in known}, _blocks(spec))
+
+
+def _blocks(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
+    seen: set[str] = set()
+    for index, block in enumerate(spec.mutual):
+        if len(block) < 2 or not seen.isdisjoint(block):
+            raise InputError(
+                "a block has two or more variables, each in no other block: mutual: [[a, b]].",
+                at=("mutual", index),
+            )
+        seen.update(block)
+    return tuple(map(tuple, spec.mutual))
+
+
+def _benchmark(spec: TaskFile, goal: Goal, folder: Path) -> Benchmark:
+    with within("variables"):
+        mechanisms, texts, fitted_digests = read_variables(spec.variables or {}, folder)
+    _require_in("hidden", spec.hidden, mechanisms)
+    visible = [name for name in spec.variables or {} if name not in spec.hidden]
+    _require_in("context", spec.context, visible, "visible variable")
+    _require_in("mutual", spec.mutual, visible, "visible variable")
+    _require_roles_in(spec, goal, visible, "visible variable")
+    dag = without({name: m.parents for name, m in mechanisms.items()}, spec.hidden)
+    graph = Graph({name: dag[name] for name in visible}, _blocks(spec))
+    content = [spec.model_dump(exclude={"description"}), fitted_digests]
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    try:
+        task = _task(spec, goal, graph, [name for name in visible if texts[name] is not None])
+    except InputError as error:
+        error.at = ("variables", *error.at[1:]) if error.at[:1] == ("graph",) else error.at
+        raise
+    return Benchmark(task, mechanisms, texts, digest, spec.description)
+
+
+def _task(spec: TaskFile, goal: Goal, graph: Graph, text: Iterable[str] = ()) -> Task:
+    _require_in("categorical", spec.categorical, graph.parents)
+    actions: dict[str, Action] = {}
+    categorical = {*spec.categorical, *text, *(t.name for t in goal.terms if t.level is not None)}
+    for name, entry in spec.actions.items():
+        with within("actions", name):
+            actions[name] = action = _action(entry)
+        if isinstance(action, Discrete) and isinstance(action.values[0], str):
+            categorical.add(name)
+    return Task(tuple(spec.context), actions, goal, graph, frozenset(categorical), _sets(spec))
+
+
+def _action(entry: ActionEntry) -> Action:
+    if entry.values is not None and entry.min is None and entry.max is None:
+        if all(isinstance(value, float) for value in entry.values):
+            return Discrete(tuple(entry.values))
+        return Discrete(tuple(v if isinstance(v, str) else f"{v:.15g}" for v in entry.values))
+    if entry.values is not None or entry.min is None or entry.max is None:
+        raise InputError("an action needs either both `min` and `max`, or `values`.")
+    with within("min"):
+        low = Expression.parse(entry.min)
+    with within("max"):
+        return Interval(low, Expression.parse(entry.max))
+
+
+def _sets(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
+    everything = tuple(spec.actions)
+    if isinstance(spec.alter, str):
+        sets = [everything] if spec.alter == "all" else [(name,) for name in everything]
+    else:
+        _require_in("alter", spec.alter, everything, "action")
+        sets = [tuple(n for n in everything if n in names) for names in spec.alter if names]
+    if not sets:
+        raise InputError("no allowed set holds an action. List at least one.", at=("alter",))
+    if spec.confounders is not None and set(sets) != {everything}:
+        raise InputError(
+            "altering only some of the actions needs a `graph`, which says how the others respond.",
+            at=("alter",),
+        )
+    return tuple(dict.fromkeys(sets))
+
+
+def _require_roles_in(spec: TaskFile, goal: Goal, valid: Collection[str], kind: str) -> None:
+    for name in spec.actions:
+        if name not in valid:
+            raise InputError(unknown(kind, name, valid), at=("actions", name))
+    for side in goal.constraints:
+        for term in side.weights:
+            if term.name not in valid:
+                raise InputError(unknown(kind, term.name, valid), at=("goal", side.line))
+
+
+def _require_in(
+    key: str | int,
+    names: Iterable[str | list[str]],
+    valid: Collection[str] | Mapping[str, object],
+    kind: str = "variable",
+) -> None:
+    """Every name in a list, or a list of lists, has to be one of `valid`."""
+    with within(key):
+        for index, name in enumerate(names):
+            if isinstance(name, list):
+                _require_in(index, name, valid, kind)
+            elif name not in valid:
+                raise InputError(unknown(kind, name, dict.fromkeys(valid)), at=(index,))

@@ -1,0 +1,1 @@
+"""What is chosen. A method fits on rows and decides a batch of contexts."""

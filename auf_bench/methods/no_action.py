@@ -1,0 +1,25 @@
+"""`no-action`: the floor that every method should beat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.methods.base import Decisions, Settings
+from auf_bench.problem.choices import left_alone
+from auf_bench.problem.task import Task
+
+
+class NoAction(Settings):
+    """Leave everything alone."""
+
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_Passive":
+        return _Passive(task)
+
+
+@dataclass(frozen=True)
+class _Passive:
+    task: Task
+
+    def decide(self, contexts: pd.DataFrame) -> Decisions:
+        return Decisions(left_alone(self.task, len(contexts)))

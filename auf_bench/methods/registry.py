@@ -1,0 +1,74 @@
+"""Methods by name: the built-in ones, and plug-ins given as `module:Class`."""
+
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from auf_bench.errors import InputError, unknown
+from auf_bench.methods.base import Method
+from auf_bench.validation import validated
+
+BUILT_IN = {
+    "no-action": "auf_bench.methods.no_action:NoAction",
+    "cme": "auf_bench.methods.cme:Cme",
+    "cme-single": "auf_bench.methods.cme:CmeSingle",
+    "cme-chain": "auf_bench.methods.chain:CmeChain",
+    "qwz23": "auf_bench.methods.qwz23:Qwz23",
+    "micns": "auf_bench.methods.micns:Micns",
+    "care": "auf_bench.methods.care:Care",
+    "grad-rh": "auf_bench.methods.grad_rh:GradRh",
+}
+
+# The oracle needs the simulator, so the runner supplies it and it has no class here.
+ORACLE = "oracle"
+
+
+def method_class(name: str) -> type[Any]:
+    """The class behind a built-in name or a `module:Class` reference."""
+    if name in BUILT_IN:
+        found: type[Any] = pkgutil.resolve_name(BUILT_IN[name])
+        return found
+    if name == ORACLE:
+        raise InputError("oracle needs a benchmark's simulator, so only `run` offers it.")
+    if ":" not in name:
+        raise InputError(
+            f"{unknown('method', name, [*BUILT_IN, ORACLE])} A plug-in is module:Class."
+        )
+    try:
+        found = pkgutil.resolve_name(name)
+    except Exception as error:  # importing runs the plug-in's code, which may raise anything
+        raise InputError(
+            f"cannot load the plug-in {name!r}: {type(error).__name__}: {error}. Install its "
+            "module or put it on PYTHONPATH."
+        ) from None
+    if not (inspect.isclass(found) and callable(getattr(found, "fit", None))):
+        raise InputError(f"the plug-in {name!r} must be a class with fit(task, rows, rng).")
+    return found
+
+
+def build_method(name: str, params: Mapping[str, Any]) -> Method:
+    """Construct a method. An InputError about a parameter has that parameter as its `at`."""
+    cls = method_class(name)
+    method: Any
+    if issubclass(cls, BaseModel):
+        method = validated(cls, dict(params), "parameter")
+    else:
+        _check_keywords(cls, params)
+        method = cls(**params)
+    built: Method = method
+    return built
+
+
+def _check_keywords(cls: type[Any], params: Mapping[str, Any]) -> None:
+    signature = inspect.signature(cls)
+    try:
+        signature.bind(**params)
+    except TypeError as error:
+        for key in params.keys() - signature.parameters.keys():
+            raise InputError(unknown("parameter", key, signature.parameters), at=(key,)) from None
+        raise InputError(
+            f"cannot construct {cls.__name__}: {error}. Give it in `params`."
+        ) from None

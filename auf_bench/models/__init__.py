@@ -1,0 +1,1 @@
+"""Mechanisms, their fitting, column encoding and the forward pass through a graph."""

@@ -1,0 +1,48 @@
+"""The forward pass through a graph, shared by simulators and by methods that simulate."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol, TypeVar
+
+from auf_bench.arrays import Array, Values
+from auf_bench.problem.graph import ancestors
+
+
+class Mechanism(Protocol):
+    """How one variable follows from its parents and its noise.
+
+    Noise is drawn apart from evaluation, so that rival actions can be compared on the same draws.
+    """
+
+    @property
+    def parents(self) -> tuple[str, ...]: ...
+
+    def __call__(self, values: Values, noise: Array, /) -> Array:
+        """The variable's values. Parents and noise broadcast against each other."""
+        ...
+
+
+M = TypeVar("M", bound=Mechanism)
+
+
+def forward(mechanisms: Mapping[str, Mechanism], known: Values, noise: Values) -> dict[str, Array]:
+    """Evaluate, parents first, every mechanism whose variable is not already in `known`.
+
+    Knowing an action's value is what altering it means: its mechanism is skipped. With contexts
+    as (C, 1, 1), candidate actions as (C, K, 1) and noise as (D,), whatever the actions do not
+    affect is computed once for all K candidates.
+    """
+    values = dict(known)
+    for name, mechanism in mechanisms.items():
+        if name not in values:
+            values[name] = mechanism(values, noise[name])
+    return values
+
+
+def needed(
+    mechanisms: Mapping[str, M], targets: Iterable[str], known: Iterable[str]
+) -> dict[str, M]:
+    """The mechanisms that have to run to get `targets` once `known` is given."""
+    cut, wanted = set(known), set(targets)
+    dag = {name: mechanism.parents for name, mechanism in mechanisms.items()}
+    keep = (ancestors(dag, wanted, cut) | wanted) - cut
+    return {name: mechanism for name, mechanism in mechanisms.items() if name in keep}

@@ -1,0 +1,1 @@
+"""What is asked: task, goal, actions, graph and expressions. No I/O."""

@@ -1,0 +1,45 @@
+"""Between options with their searched values and the table of actions that users see."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.arrays import Array
+from auf_bench.problem.actions import Discrete, Option
+from auf_bench.problem.task import Task
+
+
+def action_table(
+    task: Task, options: Sequence[Option], points: Sequence[Array], chosen: Array
+) -> pd.DataFrame:
+    """The actions when context i takes `options[chosen[i]]`.
+
+    `points[j]` is (n_contexts, len(options[j].free)), in raw units. An index that names no
+    option, such as -1, leaves everything alone.
+    """
+    columns: dict[str, Array] = {}
+    for name, action in task.actions.items():
+        is_text = isinstance(action, Discrete) and isinstance(action.values[0], str)
+        columns[name] = np.full(len(chosen), None if is_text else np.nan)
+    for index, (option, point) in enumerate(zip(options, points, strict=True)):
+        rows = chosen == index
+        for name, level in option.fixed.items():
+            columns[name][rows] = level
+        for j, name in enumerate(option.free):
+            columns[name][rows] = point[rows, j]
+    return pd.DataFrame(columns)
+
+
+def left_alone(task: Task, n: int) -> pd.DataFrame:
+    """The actions of n contexts in which nothing is altered."""
+    return action_table(task, [], [], np.full(n, -1))
+
+
+def by_altered_set(task: Task, actions: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], Array]]:
+    """Each set of altered actions in the table, with the positions of the rows that alter it."""
+    names = list(task.actions)
+    patterns, group = np.unique(actions[names].notna().to_numpy(), axis=0, return_inverse=True)
+    for index, pattern in enumerate(patterns):
+        altered = tuple(name for name, is_set in zip(names, pattern, strict=True) if is_set)
+        yield altered, np.flatnonzero(group.ravel() == index)

@@ -1,0 +1,123 @@
+"""The task: what is known, what may be done, what is wanted, and what causes what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from auf_bench.arrays import Array
+from auf_bench.errors import InputError, unknown, within
+from auf_bench.problem.actions import Action, Interval, Option, box, enumerate_options
+from auf_bench.problem.goal import Goal
+from auf_bench.problem.graph import Dag, Graph, ancestors, descendants, given
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Task:
+    """Everything that a method is told besides the rows. Constructing one checks it.
+
+    `categorical` names the variables known to be categories; a column of text is one too.
+    Leaving everything alone is always allowed, and is not among `allowed_sets`.
+    """
+
+    context: tuple[str, ...]
+    actions: dict[str, Action]
+    goal: Goal
+    graph: Graph
+    categorical: frozenset[str]
+    allowed_sets: tuple[tuple[str, ...], ...]
+
+    def __post_init__(self) -> None:
+        self._check_roles()
+        self._check_bounds()
+        with within("graph"):
+            self._check_graph()
+        with within("actions"):
+            enumerate_options(self.actions, self.allowed_sets)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Every column that the history needs."""
+        return tuple(self.graph.parents)
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return self.goal.outcomes
+
+    @property
+    def options(self) -> tuple[Option, ...]:
+        return enumerate_options(self.actions, self.allowed_sets)
+
+    def box(self, names: Sequence[str], contexts: "pd.DataFrame") -> tuple[Array, Array]:
+        """The bounds of the continuous actions `names`: two arrays (n_contexts, len(names))."""
+        values = {name: contexts[name].to_numpy() for name in self.context}
+        return box(self.actions, names, values, len(contexts))
+
+    def dag(self, altered: Sequence[str] = (), order: Sequence[str] = ()) -> Dag:
+        """The plain DAG to use when `altered` is set, in which the context depends only on itself.
+
+        Blocks are chained with context and altered members first, and then as in `order`.
+        """
+        order = [*order, *self.variables]
+        first = [n for group in (self.context, altered) for n in order if n in group]
+        return given(self.graph.chained([*first, *order]), self.context)
+
+    def adjustment_set(self, altered: Sequence[str]) -> tuple[str, ...]:
+        """Ancestors of the altered actions, less the context, those actions and their effects."""
+        dag = self.dag(altered)
+        found = ancestors(dag, altered) - descendants(dag, altered) - {*self.context, *altered}
+        return tuple(name for name in dag if name in found)
+
+    def intermediates(self, altered: Sequence[str]) -> tuple[str, ...]:
+        """Variables caused by one altered action that cause another: no adjustment set is right."""
+        dag = self.dag(altered)
+        found = (ancestors(dag, altered) & descendants(dag, altered)) - set(altered)
+        return tuple(name for name in dag if name in found)
+
+    def _check_roles(self) -> None:
+        for name in self.actions:
+            if name in self.context:
+                raise InputError(
+                    f"{name} is both context and an action. Give its present value a column of "
+                    "its own.",
+                    at=("actions", name),
+                )
+        for side in self.goal.constraints:
+            for name in (term.name for term in side.weights):
+                if name in self.context or name in self.actions:
+                    role = "context" if name in self.context else "an action"
+                    raise InputError(
+                        f"{name} is {role}, but a goal names outcomes only.", at=("goal", side.line)
+                    )
+
+    def _check_bounds(self) -> None:
+        for name, action in self.actions.items():
+            if not isinstance(action, Interval):
+                continue
+            at = ("actions", name)
+            if name in self.categorical:
+                raise InputError(f"{name} is categorical: list its `values` instead.", at)
+            if action.low.noise_size or action.high.noise_size:
+                raise InputError("a bound cannot hold a random draw.", at)
+            for parent in action.parents:
+                if parent not in self.context:
+                    raise InputError(unknown("context variable", parent, self.context), at)
+            if not action.parents:
+                box(self.actions, [name], {}, 1)
+
+    def _check_graph(self) -> None:
+        dag = self.graph.chained([*self.context, *self.actions])
+        affected = descendants(dag, self.actions)
+        for name in self.context:
+            if name in affected:
+                raise InputError(
+                    f"{name} is context, known before acting, so it cannot descend from an action.",
+                    at=(name,),
+                )
+        if affected.isdisjoint(self.outcomes):
+            raise InputError(
+                "no action has a path to an outcome, so nothing can be chosen. Entries are "
+                "written `child: [parents]`."
+            )

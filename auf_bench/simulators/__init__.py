@@ -1,0 +1,1 @@
+"""What is true: sampling, scoring and the oracle."""

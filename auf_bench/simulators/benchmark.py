@@ -1,0 +1,135 @@
+"""A benchmark: a task together with the true mechanisms, from which rows can be drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.arrays import Array
+from auf_bench.errors import InputError, unknown, within
+from auf_bench.models.forward import Mechanism, forward
+from auf_bench.problem.actions import Discrete
+from auf_bench.problem.expressions import Texts
+from auf_bench.problem.goal import Level
+from auf_bench.problem.graph import ancestors, descendants
+from auf_bench.problem.task import Task
+
+_BLOCK_ROWS = 65_536
+_TRIAL_ROWS = 256
+
+
+class Equation(Mechanism, Protocol):
+    """A true mechanism, in raw units with text as text. Its noise is (noise_size, ...) uniforms."""
+
+    @property
+    def noise_size(self) -> int: ...
+
+    def texts(self, variables: Mapping[str, Texts]) -> Texts:
+        """The texts that it can give (None for a number), given those of its parents."""
+        ...
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """`mechanisms` lists parents first, hidden variables included. `digest` names its content."""
+
+    task: Task
+    mechanisms: dict[str, Equation]
+    texts: dict[str, Texts]
+    digest: str
+    description: str = ""
+
+    def __post_init__(self) -> None:
+        self._check_context()
+        self._check_levels()
+        self._check_trial(self.sample(_TRIAL_ROWS, np.random.default_rng(0)))
+
+    @property
+    def noise_size(self) -> int:
+        return sum(mechanism.noise_size for mechanism in self.mechanisms.values())
+
+    @property
+    def hidden_confounders(self) -> tuple[str, ...]:
+        """Hidden causes of an action that also reach an outcome by another path."""
+        dag = {name: mechanism.parents for name, mechanism in self.mechanisms.items()}
+        found = []
+        for name in (name for name in dag if name not in self.task.variables):
+            affected = descendants(dag, [name])
+            if any(
+                not affected.isdisjoint(altered)
+                and name in ancestors(dag, self.task.outcomes, cut=altered)
+                for altered in self.task.allowed_sets
+            ):
+                found.append(name)
+        return tuple(found)
+
+    def split_noise(self, uniforms: Array) -> dict[str, Array]:
+        """Share (noise_size, ...) uniform numbers out among the variables."""
+        edges = np.cumsum([mechanism.noise_size for mechanism in self.mechanisms.values()])[:-1]
+        return dict(zip(self.mechanisms, np.split(uniforms, edges), strict=True))
+
+    def sample(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
+        """n observational rows of the visible variables. Fewer rows are a prefix of more."""
+        sizes = [min(_BLOCK_ROWS, n - start) for start in range(0, max(n, 1), _BLOCK_ROWS)]
+        blocks = [self._sample_block(size, rng) for size in sizes]
+        columns = {
+            name: np.concatenate([b.pop(name) for b in blocks]) for name in self.task.variables
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def _sample_block(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        noise = self.split_noise(rng.random((n, self.noise_size)).T)
+        values: dict[str, Array] = {}
+        for name, mechanism in self.mechanisms.items():
+            with within("variables", name):
+                values = forward({name: mechanism}, values, noise)
+                if self.texts[name] is None and not np.isfinite(values[name]).all():
+                    raise InputError(
+                        f"{name} is not always a finite number. Look for a log or square root of "
+                        "a negative value, a division by zero, or a draw's impossible parameter."
+                    )
+        return {name: np.broadcast_to(values[name], n) for name in self.task.variables}
+
+    def _check_context(self) -> None:
+        for name in self.task.context:
+            for parent in self.mechanisms[name].parents:
+                if parent not in self.task.context:
+                    raise InputError(
+                        f"{name} is context, but its parent {parent} is not. Add {parent} to the "
+                        f"context, or write {parent} as a function of {name}.",
+                        at=("variables", name),
+                    )
+
+    def _check_levels(self) -> None:
+        for side in self.task.goal.constraints:
+            with within("goal", side.line):
+                for term in side.weights:
+                    self._check_level(term.name, term.level)
+        for name, action in self.task.actions.items():
+            with within("actions", name):
+                for level in action.values if isinstance(action, Discrete) else [None]:
+                    self._check_level(name, level)
+
+    def _check_level(self, name: str, level: Level | None) -> None:
+        texts = self.texts[name]
+        if texts is None and isinstance(level, str):
+            raise InputError(f"{name} is a number, but {level!r} is text.")
+        if texts is not None and not isinstance(level, str):
+            raise InputError(
+                f'{name} is text, not a number. Use its levels, such as "{min(texts)}".'
+            )
+        if texts is not None and level not in texts:
+            raise InputError(unknown(f"level of {name}", level, sorted(texts)))
+
+    def _check_trial(self, rows: pd.DataFrame) -> None:
+        """Faults that show only in values are met here, at loading, rather than in every cell."""
+        for option in self.task.options:
+            self.task.box(option.free, rows)
+        for name in sorted(self.task.goal.equalities):
+            if rows[name].is_unique:
+                raise InputError(
+                    f"{name} is continuous, so it never equals a given number. Give a range.",
+                    at=("goal",),
+                )

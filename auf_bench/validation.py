@@ -1,0 +1,80 @@
+"""pydantic's findings as one InputError with a key path and plain words."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from auf_bench.errors import InputError, KeyPath, unknown
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_WANTED = {
+    "dict_type": "a mapping of keys to values",
+    "model_type": "a mapping of keys to values",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "string_type": "text",
+    "bool_type": "true or false",
+    "int_type": "a whole number",
+    "float_type": "a number",
+}
+
+
+def validated(model: type[Model], data: Any, kind: str = "key") -> Model:
+    """`data` as a `model`, or an InputError about its first fault. `kind` is what a key is called."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        errors = failure.errors()
+    # A misspelt key also makes the right one go missing, and the spelling is the cause.
+    errors.sort(key=lambda e: (e["type"] != "extra_forbidden", -len(_path(e, data))))
+    first = errors[0]
+    at = _path(first, data)
+    if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
+        raise InputError(str(cause), (*at, *cause.at))
+    if first["type"] == "extra_forbidden":
+        raise InputError(unknown(kind, at[-1], _keys_at(model, at[:-1])), at)
+    if first["type"] == "missing":
+        raise InputError(f"the {kind} {first['loc'][-1]!r} is missing. Add it.", at)
+    wanted = dict.fromkeys(_wanted(error) for error in errors if _path(error, data) == at)
+    got = "nothing" if first["input"] is None else repr(first["input"])[:60]
+    raise InputError(f"must be {' or '.join(wanted)}, got {got}.", at)
+
+
+def _path(error: ErrorDetails, data: Any) -> KeyPath:
+    """The error's location without the labels that pydantic adds for a union's branches."""
+    path: list[str | int] = []
+    for key in error["loc"]:
+        in_list = isinstance(data, list | tuple) and isinstance(key, int) and key < len(data)
+        if in_list or (isinstance(data, dict) and key in data):
+            path.append(key)
+            data = data[key]
+    return tuple(path)
+
+
+def _wanted(error: ErrorDetails) -> str:
+    context = error.get("ctx", {})
+    for key, words in (("gt", "above"), ("ge", "at least"), ("lt", "below"), ("le", "at most")):
+        if key in context:
+            return f"{words} {context[key]:,.10g}"
+    if "min_length" in context:
+        return f"at least {context['min_length']} long"
+    if "max_length" in context:
+        return f"at most {context['max_length']:,} long"
+    return _WANTED.get(error["type"], error["msg"].removeprefix("Input should be "))
+
+
+def _keys_at(model: type[BaseModel], path: KeyPath) -> list[str]:
+    for key in path:
+        if isinstance(key, str) and key in model.model_fields:
+            model = next(_models_in(model.model_fields[key].annotation), model)
+    return list(model.model_fields)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for arg in get_args(annotation):
+        yield from _models_in(arg)
