@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from auf_bench.arrays import Array
 from auf_bench.problem.task import Task
@@ -57,3 +57,11 @@ class Settings(BaseModel):
     """Base of the built-in methods, whose fields are their validated parameters."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class KernelSettings(Settings):
+    """Base of the kernel methods."""
+
+    rank: Literal["auto", "exact"] | PositiveInt = Field(
+        "auto", description="kernel centres: exact, a number, or auto to grow until the fit settles"
+    )

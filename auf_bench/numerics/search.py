@@ -31,7 +31,7 @@ def distinct_best(points: Array, values: Array, count: int, radius: float) -> tu
     a mask (C, count) that is false where a problem has run out of distinct points.
     """
     problems = np.arange(len(points))
-    values = np.nan_to_num(values, nan=-np.finfo(float).max)
+    values = np.where(np.isnan(values), -np.finfo(float).max, values)
     picked = np.repeat(points[:, :1], count, axis=1)
     found = np.zeros((len(points), count), dtype=bool)
     for slot in range(count):

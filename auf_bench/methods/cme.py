@@ -1,0 +1,141 @@
+"""`cme`, the paper's Algorithm 1, and its ablation `cme-single`."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat
+
+from auf_bench.arrays import Array
+from auf_bench.errors import InputError, listed, unknown
+from auf_bench.methods.base import Decisions, KernelSettings
+from auf_bench.methods.cme_objective import Estimation, Objective, Space
+from auf_bench.methods.surrogate import automatic_eta, probit_weights
+from auf_bench.models.encoding import Encoding
+from auf_bench.models.region import Region
+from auf_bench.numerics.kernels import blocks
+from auf_bench.numerics.ridge import MAX_AUTO_RANK
+from auf_bench.problem.actions import Interval
+from auf_bench.problem.choices import action_table, by_altered_set
+from auf_bench.problem.task import Task
+
+_WEIGHTS_AT_ONCE = 1 << 20
+_Multiple = Annotated[float, Field(gt=0, description="multiple of the median distance")]
+
+
+class CmeSingle(KernelSettings):
+    """The paper's estimator with the confounders left out, so it is confounded."""
+
+    ridge_h: PositiveFloat = Field(1e-3, description="ridge of the regression of w on (x, u, a)")
+    ridge_x: PositiveFloat = Field(1e-3, description="ridge of the embedding of u given x")
+    bandwidth_x: _Multiple = 1.0
+    bandwidth_u: _Multiple = 1.0
+    bandwidth_a: _Multiple = 1.0
+    eta: Literal["auto"] | PositiveFloat = Field(
+        "auto", description="sharpness of the probit; auto is 5, 10 or 20 by the goal's rate"
+    )
+    standardize: bool = Field(True, description="false works in raw units, as the paper does")
+
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "CmePolicy":
+        encoding = Encoding.fit(task, rows)
+        table = encoding.encode(rows)
+        w = self._surrogate(task, Region.fit(task.goal, encoding, rows), table, len(rows))
+        estimation = Estimation(table, w, self.ridge_h, self.ridge_x, self.rank)
+        x = Space.fit(encoding, table, task.context, self.standardize, self.bandwidth_x)
+        objectives, warnings = {}, []
+        for altered in task.allowed_sets:
+            adjusted = self.adjustment(task, altered)
+            u = Space.fit(encoding, table, adjusted, self.standardize, self.bandwidth_u)
+            a = Space.fit(encoding, table, altered, self.standardize, self.bandwidth_a)
+            free = [name for name in altered if isinstance(task.actions[name], Interval)]
+            objectives[altered] = estimation.objective((x, u, a), free, rng)
+            if between := task.intermediates(altered):
+                warnings.append(
+                    f"{listed(between)}: caused by one altered action and a cause of another, so "
+                    "no adjustment set makes J the causal quantity. cme-chain handles this shape."
+                )
+        if not all(objective.settled for objective in objectives.values()):
+            warnings.append(f"the fit had not settled at rank {MAX_AUTO_RANK}. Set a higher rank.")
+        return CmePolicy(task, encoding, objectives, tuple(dict.fromkeys(warnings)))
+
+    def adjustment(self, task: Task, altered: tuple[str, ...]) -> tuple[str, ...]:
+        """U, the variables that are averaged over given the context."""
+        return ()
+
+    def _surrogate(self, task: Task, region: Region, table: dict[str, Array], n: int) -> Array:
+        parts = [{y: table[y][part] for y in task.outcomes} for part in blocks(n, 1)]
+        eta = self.eta
+        if eta == "auto":
+            eta = automatic_eta(sum((region.margins(p) >= 0).all(axis=1).sum() for p in parts) / n)
+        return np.concatenate([probit_weights(region, p, eta, self.standardize) for p in parts])
+
+
+class Cme(CmeSingle):
+    """The paper's nested conditional mean embedding (Algorithm 1)."""
+
+    adjust_for: Literal["graph", "paper"] | list[str] = Field(
+        "graph",
+        description="graph; paper, which adds what one action causes and another depends on; or "
+        "a list of variables",
+    )
+
+    def adjustment(self, task: Task, altered: tuple[str, ...]) -> tuple[str, ...]:
+        if self.adjust_for == "graph":
+            return task.adjustment_set(altered)
+        if self.adjust_for == "paper":
+            return (*task.adjustment_set(altered), *task.intermediates(altered))
+        valid = [name for name in task.variables if name not in (*task.context, *task.outcomes)]
+        for name in self.adjust_for:
+            if name not in valid:
+                raise InputError(unknown("variable to adjust for", name, valid), ("adjust_for",))
+        return tuple(name for name in dict.fromkeys(self.adjust_for) if name not in altered)
+
+
+@dataclass(frozen=True)
+class CmePolicy:
+    """Takes the option of highest J. With no positive weight, J offers nothing: it stays put."""
+
+    task: Task
+    encoding: Encoding
+    objectives: dict[tuple[str, ...], Objective]
+    warnings: tuple[str, ...]
+
+    def decide(self, contexts: pd.DataFrame) -> Decisions:
+        options, n = self.encoding.seen(self.task.options), len(contexts)
+        known = self.encoding.encode(contexts, self.task.context)
+        points = [np.empty((n, len(option.free))) for option in options]
+        scores = np.full((len(options) + 1, n), -np.inf)
+        for altered, objective in self.objectives.items():
+            low, high = self.task.box(objective.free.names, contexts)
+            for part in blocks(n, len(objective.alpha), _WEIGHTS_AT_ONCE):
+                values = {name: column[part] for name, column in known.items()}
+                weights = objective.weights(values, part.stop - part.start)
+                hopeful = weights.max(axis=1) > 0
+                for j in (j for j, option in enumerate(options) if option.altered == altered):
+                    fixed = self.encoding.fixed(options[j])
+                    best = objective.maximise(weights, fixed, (low[part], high[part]))
+                    actions = fixed | dict(zip(options[j].free, best.T, strict=True))
+                    points[j][part] = best
+                    scores[j, part] = np.where(hopeful, objective.value(weights, actions), -np.inf)
+        acts = np.isfinite(best_scores := scores.max(axis=0))
+        return Decisions(
+            action_table(self.task, options, points, np.where(acts, scores.argmax(axis=0), -1)),
+            estimate=np.where(acts, best_scores, 0.0),
+            is_probability=False,
+            notes=np.where(acts, "ok", "no similar history speaks for any action").tolist(),
+            warnings=self.warnings,
+        )
+
+    def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
+        """J, which is NaN for a row that alters none of the allowed sets."""
+        estimates = np.full(len(contexts), np.nan)
+        for altered, rows in by_altered_set(self.task, actions):
+            if (objective := self.objectives.get(altered)) is None:
+                continue
+            for part in blocks(len(rows), len(objective.alpha), _WEIGHTS_AT_ONCE):
+                known = self.encoding.encode(contexts.iloc[rows[part]], self.task.context)
+                chosen = self.encoding.encode(actions.iloc[rows[part]], altered)
+                weights = objective.weights(known, len(rows[part]))
+                estimates[rows[part]] = objective.value(weights, chosen)
+        return estimates

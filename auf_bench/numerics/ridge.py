@@ -1,0 +1,125 @@
+"""Kernel ridge regression, exact or on a few centres: (K + n * ridge * I)^-1 targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import psutil
+from scipy import linalg
+from scipy.linalg import blas
+
+from auf_bench.arrays import Array
+from auf_bench.errors import InputError
+from auf_bench.numerics.kernels import PivotedCholesky, blocks, gaussian, spread_rows
+
+Rank = Literal["auto", "exact"] | int
+
+# Gives the points (n, d) and targets (n, t) of some rows, so that all never exist at once.
+Rows = Callable[[Array | slice], tuple[Array, Array]]
+
+EXACT_UP_TO = 2000
+MAX_AUTO_RANK = 2048
+_PILOT_ROWS = 4096
+# `auto` stops once half as many centres again move the fit by this share of its spread.
+_SETTLED = 0.04
+_PIVOT_TOLERANCE = 1e-11
+_BLOCK_VALUES = 1 << 19
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """f(v) = k(v, centres) @ weights. The centres are the training rows numbered `rows`."""
+
+    rows: Array
+    centres: Array
+    weights: Array
+    settled: bool = True
+
+    def __call__(self, points: Array) -> Array:
+        return gaussian(points, self.centres) @ self.weights
+
+
+def fit_ridge(data: Rows, n: int, ridge: float, rank: Rank, rng: np.random.Generator) -> Ridge:
+    """Minimise mean squared error + ridge * |f|² over the span of `rank` centres, or of all rows."""
+    try:
+        if is_exact(rank, n):
+            return _exact(data, n, ridge)
+        return _low_rank(data, n, ridge, rank if isinstance(rank, int) else None, rng)
+    except linalg.LinAlgError:
+        raise InputError(f"a ridge of {ridge:g} is lost in rounding. Raise it.") from None
+
+
+def is_exact(rank: Rank, n: int) -> bool:
+    return rank == "exact" or (n <= EXACT_UP_TO if rank == "auto" else rank >= n)
+
+
+def require_memory(values: int, what: str) -> None:
+    """Refuse work that needs more floats than the machine has room for."""
+    needed, free = 8 * values, psutil.virtual_memory().available
+    if needed > 0.8 * free:
+        raise InputError(
+            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. "
+            "Set rank to auto, or to a number such as 500."
+        )
+
+
+def _exact(data: Rows, n: int, ridge: float) -> Ridge:
+    require_memory(n * (n + 2 * data(slice(1))[1].shape[1]), f"an exact fit on {n:,} rows")
+    points, targets = data(slice(None))
+    shift = n * ridge
+    thin = PivotedCholesky(points)
+    # With few columns K has a low numerical rank, and Woodbury's identity gives the same answer.
+    if points.shape[1] <= 2 and ridge > 1e-6 and thin.grow(min(n // 4, 200)):
+        inner = _solve(thin.factor @ thin.factor.T, shift, thin.factor @ targets)
+        return Ridge(np.arange(n), points, (targets - thin.factor.T @ inner) / shift)
+    gram = np.zeros((n, n))
+    for block in blocks(n, n, _BLOCK_VALUES):
+        gram[block, block.start :] = gaussian(points[block], points[block.start :])
+    return Ridge(np.arange(n), points, _solve(gram.T, shift, targets))
+
+
+def _solve(gram: Array, shift: float, targets: Array) -> Array:
+    """(gram + shift I)^-1 targets, from the lower triangle, which is overwritten."""
+    gram[np.diag_indices_from(gram)] += shift
+    factor = linalg.cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(linalg.cho_solve(factor, targets, check_finite=False))
+
+
+def _low_rank(
+    data: Rows, n: int, ridge: float, rank: int | None, rng: np.random.Generator
+) -> Ridge:
+    pilot = spread_rows(n, max(_PILOT_ROWS, 2 * (rank or 0)))
+    require_memory((rank or 0) * (len(pilot) + 4 * (rank or 0)), f"a fit of rank {rank}")
+    points, targets = data(pilot)
+    cholesky = PivotedCholesky(points, rng)
+    settled = True
+    if rank is None:
+        settled = _grow_until_settled(cholesky, targets, ridge)
+    else:
+        cholesky.grow(rank, _PIVOT_TOLERANCE)
+    centres, m = cholesky.centres, len(cholesky.pivots)
+    # Features are whitened before they are squared, or small ridges would drown in rounding.
+    whiten = np.asfortranarray(linalg.solve_triangular(cholesky.root, np.eye(m)))
+    gram, moment = np.zeros((m, m), order="F"), np.zeros((m, targets.shape[1]))
+    for block in blocks(n, m, _BLOCK_VALUES):
+        points, targets = data(block)
+        features = blas.dtrmm(1.0, whiten, gaussian(points, centres).T, trans_a=1, overwrite_b=1)
+        gram = blas.dsyrk(1.0, features, beta=1.0, c=gram, lower=1, overwrite_c=1)
+        moment += features @ targets
+    return Ridge(pilot[cholesky.pivots], centres, whiten @ _solve(gram, n * ridge, moment), settled)
+
+
+def _grow_until_settled(cholesky: PivotedCholesky, targets: Array, ridge: float) -> bool:
+    """Grow the rank until the fit to the pilot rows stops moving."""
+    rank, previous = 48, np.zeros_like(targets)
+    while not cholesky.grow(rank, _PIVOT_TOLERANCE):
+        factor = cholesky.factor
+        fitted = factor.T @ _solve(factor @ factor.T, len(targets) * ridge, factor @ targets)
+        spread = np.linalg.norm(fitted - fitted.mean(axis=0))
+        if np.linalg.norm(fitted - previous) <= _SETTLED * spread:
+            break
+        if rank == MAX_AUTO_RANK:
+            return False
+        rank, previous = min(rank * 3 // 2, MAX_AUTO_RANK), fitted
+    return True
