@@ -1,0 +1,125 @@
+"""The linear-Gaussian model that four baselines share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from auf_bench.arrays import Array, Values
+from auf_bench.models.design import Design
+from auf_bench.models.forward import forward, needed
+from auf_bench.numerics.kernels import blocks
+
+_VARIANCE_FLOOR = 1e-12
+_COLLINEAR = 1e-9
+_VALUES_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Response:
+    """y | x, a ~ N(c + B a, Ω) for one altered set, with y as in the design.
+
+    `slopes` maps the features of each context or altered variable to y. `root` (q, q) has
+    root rootᵀ = Ω, and its columns are the principal axes of the noise in raw units.
+    """
+
+    design: Design
+    slopes: dict[str, Array]
+    root: Array
+
+    def mean(self, known: Values, n: int) -> Array:
+        """(n, q): the mean of y, with every altered variable that is not `known` at zero."""
+        mean = np.zeros((n, len(self.root)))
+        for name, slopes in self.slopes.items():
+            features = self.design.features(name, known.get(name, np.zeros(1)))
+            # A matrix product would round a row differently in a batch of another size.
+            mean += np.einsum("nw,wq->nq", features, slopes)
+        return mean
+
+    def effect(self, free: Sequence[str]) -> Array:
+        """B, of shape (q, len(free)): the change in y for one raw unit of each action."""
+        columns = [self.slopes[name][0] / self.design.encoding.columns[name].scale for name in free]
+        return np.reshape(columns, (len(free), len(self.root))).T
+
+
+@dataclass(frozen=True)
+class _Equation:
+    """features = sum of the parents' features times their slopes + noise times `spread`."""
+
+    slopes: dict[str, Array]
+    spread: Array
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return tuple(self.slopes)
+
+    def __call__(self, values: Values, noise: Array, /) -> Array:
+        return sum((values[p] @ slopes for p, slopes in self.slopes.items()), noise @ self.spread)
+
+
+@dataclass(frozen=True)
+class LinearGaussian:
+    """Least squares along the graph, from one pass over the rows.
+
+    `factor` holds each variable's columns of R, where RᵀR is the covariance of all features
+    (divisor N). A regression on those columns is the regression on the rows, with an intercept.
+    """
+
+    design: Design
+    factor: dict[str, Array]
+    _responses: dict[tuple[str, ...], Response] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, design: Design) -> "LinearGaussian":
+        names = design.task.variables
+        edges = np.cumsum([design.width(name) for name in names])
+        width = int(edges[-1])
+        factor = np.zeros((width, width))
+        for rows in blocks(design.n_rows, width, max(_VALUES_AT_ONCE, 2 * width**2)):
+            factor = np.linalg.qr(np.vstack([factor, design.stacked(names, rows)]), mode="r")
+        columns = np.split(factor / np.sqrt(design.n_rows), edges[:-1], axis=1)
+        return cls(design, dict(zip(names, columns, strict=True)))
+
+    def response(self, altered: tuple[str, ...]) -> Response:
+        if altered not in self._responses:
+            self._responses[altered] = self._propagate(altered)
+        return self._responses[altered]
+
+    def _propagate(self, altered: tuple[str, ...]) -> Response:
+        """Send a unit of every given feature and of every noise through the equations.
+
+        Given variables have no equation, so no path runs through them, and whatever the graph
+        makes zero is exactly zero.
+        """
+        task = self.design.task
+        given, dag = (*task.context, *altered), task.dag(altered)
+        equations = {name: self._regress(name, dag[name]) for name in dag if name not in given}
+        equations |= {name: _Equation({}, np.empty(0)) for name in given}
+        equations = needed(equations, task.outcomes, given)
+        sources = (*given, *equations)
+        edges = np.cumsum([self.design.width(name) for name in sources])
+        units = dict(zip(sources, np.split(np.eye(edges[-1]), edges[:-1], axis=1), strict=True))
+        y = self.design.outcomes(forward(equations, {name: units[name] for name in given}, units))
+        parts = dict(zip(sources, np.split(y, edges[:-1]), strict=True))
+        noise = np.vstack([parts[name] for name in equations])
+        root = _principal_root(noise.T @ noise, self.design.scales)
+        return Response(self.design, {name: parts[name] for name in given}, root)
+
+    def _regress(self, name: str, parents: tuple[str, ...]) -> _Equation:
+        residual = self.factor[name]
+        slopes: dict[str, Array] = {}
+        if parents:
+            inputs = np.hstack([self.factor[parent] for parent in parents])
+            solution = np.linalg.lstsq(inputs, residual, rcond=_COLLINEAR)[0]
+            solution[np.abs(inputs).max(axis=0) == 0] = 0  # a constant has no effect at all
+            residual = residual - inputs @ solution
+            edges = np.cumsum([self.design.width(parent) for parent in parents])[:-1]
+            slopes = dict(zip(parents, np.split(solution, edges), strict=True))
+        return _Equation(slopes, np.linalg.qr(residual, mode="r"))
+
+
+def _principal_root(covariance: Array, scales: Array) -> Array:
+    root = np.linalg.cholesky(covariance + _VARIANCE_FLOOR * np.eye(len(covariance)))
+    if not np.tril(root, -1).any():
+        return root  # equal variances would leave the axes to chance
+    return np.asarray(root @ np.linalg.svd(scales[:, None] * root)[2].T)
