@@ -8,8 +8,8 @@ from scipy.optimize import Bounds, minimize
 
 from auf_bench.arrays import Array
 from auf_bench.methods.base import Settings
-from auf_bench.methods.linear_policy import LinearPolicy, Problem, all_ok, one_by_one, reach
-from auf_bench.methods.parametric import Choice
+from auf_bench.methods.linear_policy import LinearPolicy, Problem, one_by_one, reach
+from auf_bench.methods.parametric import Choice, all_ok
 from auf_bench.models.design import Design
 from auf_bench.models.linear_margins import Margins, log_mass
 from auf_bench.numerics.programmes import Box, deepest, descend
@@ -35,12 +35,12 @@ class CarePolicy(LinearPolicy):
 def most_probable(margins: Margins, slack: Array, box: Box) -> Choice:
     """The merit is the log of the probability or, if the goal is no rectangle, of its bound."""
     if not margins.is_rectangle:
-        return one_by_one(partial(_inner_rectangle, margins.noise), margins, slack, box)
+        return one_by_one(partial(_inner_rectangle, margins.noise), margins.gains, slack, box)
     if margins.noise.shape[1] == 1:
         middle = np.mean(margins.ends(slack), axis=0)[:, 0]
         points = reach(middle, margins.noise[0] * margins.gains[0], box)
     elif margins.gains.any():
-        points = one_by_one(partial(_rectangle, margins), margins, slack, box).points
+        points = one_by_one(partial(_rectangle, margins), margins.gains, slack, box).points
     else:
         points = np.clip(0.0, *box)
     logs = log_mass(*margins.ends(margins.remaining(slack, points)))

@@ -72,18 +72,23 @@ class Problem:
 
     @classmethod
     def around(cls, origin: Array, gains: Array, slack: Array, box: Box) -> "Problem":
-        origin, size = np.clip(origin, *box), np.abs(gains).max(axis=0)
-        unit = 1 / np.where(size > 0, size, 1)
-        low, high = ((end - origin) * size for end in box)
+        origin, unit = np.clip(origin, *box), unit_steps(gains)
+        low, high = ((end - origin) / unit * gains.any(axis=0) for end in box)
         return cls(gains * unit, slack - gains @ origin, low, high, origin, unit)
 
     def raw(self, v: Array) -> Array:
         return np.asarray(self.origin + np.clip(v, self.low, self.high) * self.unit)
 
 
+def unit_steps(gains: Array) -> Array:
+    """The change in each action that moves a side by one standard deviation; 1 if none does."""
+    size = np.abs(gains).max(axis=0)
+    return np.asarray(1 / np.where(size > 0, size, 1))
+
+
 def one_by_one(
     solve: Callable[[Problem], tuple[Array, float, str]],
-    margins: Margins,
+    gains: Array,
     slack: Array,
     box: Box,
     origin: Array | float = 0.0,
@@ -91,7 +96,7 @@ def one_by_one(
     """Apply a solver, which returns v, its merit and a note, to each context."""
     points, merits, notes = [], [], []
     for row, low, high in zip(slack, *box, strict=True):
-        problem = Problem.around(np.asarray(origin), margins.gains, row, (low, high))
+        problem = Problem.around(np.asarray(origin), gains, row, (low, high))
         v, merit, note = solve(problem)
         points.append(problem.raw(v))
         merits.append([merit])
@@ -112,7 +117,3 @@ def reach(target: Array, weights: Array, box: Box) -> Array:
         gap = gap - weights[j] * (moved - points[:, j])
         points[:, j] = moved
     return points
-
-
-def all_ok(n: int) -> Array:
-    return np.full(n, "ok", dtype=object)

@@ -87,6 +87,10 @@ class ParametricPolicy(ABC):
         return estimates
 
 
+def all_ok(n: int) -> Array:
+    return np.full(n, "ok", dtype=object)
+
+
 def _beats(merit: Array, best: Array) -> Array:
     differs = ~np.isclose(merit, best, rtol=_TIE, atol=0)
     deciding = differs.argmax(axis=1)

@@ -1,8 +1,13 @@
-"""Small linear and smooth programmes under `matrix` x <= `limits` and a box."""
+"""Linear, integer and smooth programmes under `matrix` x <= `limits` and a box."""
 
-from collections.abc import Callable
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp, minimize
 
 from auf_bench.arrays import Array
@@ -11,6 +16,8 @@ Box = tuple[Array, Array]
 Loss = Callable[[Array], tuple[float, Array]]
 
 _VIOLATION = 1e-6
+_INFEASIBLE = 2  # the status that SciPy gives
+_STDOUT_LOCK = threading.Lock()
 
 
 def furthest(direction: Array, matrix: Array, limits: Array, box: Box) -> Array | None:
@@ -27,6 +34,41 @@ def deepest(
     box = (np.append(box[0], -np.inf), np.append(box[1], most))
     found = furthest(np.eye(len(box[0]))[-1], np.column_stack([matrix, rates]), limits, box)
     return None if found is None else (found[:-1], float(found[-1]))
+
+
+def most_switched_on(
+    matrix: sparse.csr_array, limits: Array, box: Box, node_limit: int
+) -> tuple[Array | None, bool]:
+    """Maximise how many binaries are 1; they are the variables that follow those of the box.
+
+    Returns the best binaries found, if any, and whether the search ended before its limit.
+    """
+    k = len(box[0])
+    is_binary = np.arange(matrix.shape[1]) >= k
+    n = int(is_binary.sum())
+    with _silenced():
+        result = milp(
+            -is_binary.astype(float),
+            constraints=LinearConstraint(matrix, ub=limits),
+            integrality=is_binary,
+            bounds=Bounds(np.append(box[0], np.zeros(n)), np.append(box[1], np.ones(n))),
+            options={"node_limit": node_limit, "mip_rel_gap": 0},
+        )
+    is_done = result.success or result.status == _INFEASIBLE
+    return (None if result.x is None else result.x[k:] > 0.5), bool(is_done)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """HiGHS prints from C during some integer searches, whatever its options say."""
+    with _STDOUT_LOCK, Path(os.devnull).open("wb") as sink:
+        stdout = os.dup(1)
+        try:
+            os.dup2(sink.fileno(), 1)
+            yield
+        finally:
+            os.dup2(stdout, 1)
+            os.close(stdout)
 
 
 def descend(loss: Loss, start: Array, matrix: Array, limits: Array, box: Box) -> Array:
