@@ -1,0 +1,1 @@
+"""Spec to cells, cells to workers, records to the store."""
