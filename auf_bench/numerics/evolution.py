@@ -1,12 +1,67 @@
 """Derivative-free maximisation over the unit cube, for many problems at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from auf_bench.arrays import Array
+from auf_bench.numerics.search import cube_points, distinct_best
 
 _LEARNING_RATE = 0.45
+
+# Takes the problem (P,) that each search belongs to and its points (P, K, k); gives values (P, K).
+Stage = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Points screened, starts kept, and generations of climbing and of polishing."""
+
+    screened: int
+    starts: int
+    climbing: int
+    polishing: int
+
+
+def maximise(
+    stages: Sequence[Stage], shape: tuple[int, int], effort: Effort, rng: np.random.Generator
+) -> Array:
+    """The best points, of `shape` (problems, k): screen, climb from the best, polish the winner.
+
+    `stages` are three versions of one objective, from the cheapest to the most precise. Every
+    problem gets the same random steps, so none depends on what else is in the batch.
+    """
+    n, k = shape
+    if k == 0:
+        return np.empty(shape)
+    screen, climb, polish = stages
+    everyone = np.arange(n)
+    candidates = np.broadcast_to(cube_points(effort.screened, k), (n, effort.screened, k))
+    spacing = min(effort.screened ** (-1 / k), 0.3)
+    starts, _ = distinct_best(
+        candidates, screen(everyone, candidates), effort.starts, max(2 * spacing, 0.1)
+    )
+    owners = np.repeat(everyone, effort.starts)
+    centres, spreads = evolve(
+        lambda points: climb(owners, points),
+        starts.reshape(-1, k),
+        np.tile(spacing**2 * np.eye(k), (len(owners), 1, 1)),
+        effort.climbing,
+        rng,
+    )
+    winners = everyone * effort.starts + polish(everyone, centres.reshape(n, -1, k)).argmax(axis=1)
+    polished, _ = evolve(
+        lambda points: polish(everyone, points),
+        centres[winners],
+        2 * spreads[winners],
+        effort.polishing,
+        rng,
+    )
+    # A centre only approaches a bound, and a peak narrower than the cloud can be lost on the way.
+    on_bounds = np.where(np.abs(polished - 0.5) > 0.47, np.round(polished), polished)
+    finalists = np.stack([on_bounds, polished, centres[winners], starts[:, 0]], axis=1)
+    return np.asarray(finalists[everyone, polish(everyone, finalists).argmax(axis=1)])
 
 
 def evolve(

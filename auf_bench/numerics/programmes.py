@@ -15,7 +15,7 @@ from auf_bench.arrays import Array
 Box = tuple[Array, Array]
 Loss = Callable[[Array], tuple[float, Array]]
 
-_VIOLATION = 1e-6
+_VIOLATION = 1e-5
 _INFEASIBLE = 2  # the status that SciPy gives
 _STDOUT_LOCK = threading.Lock()
 
@@ -73,19 +73,18 @@ def _silenced() -> Iterator[None]:
 
 def descend(loss: Loss, start: Array, matrix: Array, limits: Array, box: Box) -> Array:
     """SLSQP from a feasible start, which is returned unless a better feasible point is found."""
+    lengths = np.linalg.norm(matrix, axis=1)
+    kept = lengths > 0
+    rows, room = matrix[kept] / lengths[kept, None], limits[kept] / lengths[kept]
     result = minimize(
         loss,
         np.clip(start, *box),
         jac=True,
         method="SLSQP",
         bounds=Bounds(*box),
-        constraints={
-            "type": "ineq",
-            "fun": lambda x: limits - matrix @ x,
-            "jac": lambda _: -matrix,
-        },
+        constraints={"type": "ineq", "fun": lambda x: room - rows @ x, "jac": lambda _: -rows},
         options={"ftol": 1e-12, "maxiter": 300},
     )
     found = np.clip(result.x, *box)
-    is_feasible = (matrix @ found - limits <= _VIOLATION * (1 + np.abs(limits))).all()
+    is_feasible = (matrix @ found - limits <= _VIOLATION).all()
     return np.asarray(found) if is_feasible and loss(found)[0] <= loss(start)[0] else start

@@ -1,13 +1,13 @@
 """The oracle: the best allowed choice on the true mechanisms, leaving things alone included."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.numerics.evolution import evolve
-from auf_bench.numerics.search import cube_points, distinct_best
+from auf_bench.numerics.evolution import Effort, maximise
 from auf_bench.numerics.seeds import even_uniforms
 from auf_bench.problem.actions import LEAVE_ALONE, Option
 from auf_bench.problem.choices import action_table
@@ -68,36 +68,9 @@ class _Search:
         return np.concatenate(values)
 
     def maximise(self, stages: list[Worlds], rng: np.random.Generator) -> Array:
-        """(C, k): screen the cube, climb from the best few places, and polish the winner."""
+        """(C, k): the best point of each context's unit cube."""
         n, k = self.low.shape
-        if k == 0:
-            return np.empty((n, 0))
-        screen, climb, polish = stages
-        everyone = np.arange(n)
-        grid = cube_points(96 if k == 1 else 512, k)
-        spacing, n_starts = len(grid) ** (-1 / k), 2 if k == 1 else 4
-        candidates = np.broadcast_to(grid, (n, *grid.shape))
-        values = self.value(screen, everyone, candidates)
-        starts, _ = distinct_best(candidates, values, n_starts, max(2 * spacing, 0.1))
-        owners = np.repeat(everyone, n_starts)
-        centres, spreads = evolve(
-            lambda unit: self.value(climb, owners, unit),
-            starts.reshape(-1, k),
-            np.tile(spacing**2 * np.eye(k), (len(owners), 1, 1)),
-            min(5 * k - 2, 14),
-            rng,
+        effort = (
+            Effort(96, 2, 3, 4) if k == 1 else Effort(512, 4, min(5 * k - 2, 14), min(4 * k, 10))
         )
-        winners = everyone * n_starts
-        winners += self.value(polish, everyone, centres.reshape(n, n_starts, k)).argmax(axis=1)
-        polished, _ = evolve(
-            lambda unit: self.value(polish, everyone, unit),
-            centres[winners],
-            2 * spreads[winners],
-            min(4 * k, 10),
-            rng,
-        )
-        # A peak narrower than the cloud can be lost on the way, so every stage's best competes.
-        finalists = np.stack([polished, centres[winners], starts[:, 0]], axis=1)
-        return np.asarray(
-            finalists[everyone, self.value(polish, everyone, finalists).argmax(axis=1)]
-        )
+        return maximise([partial(self.value, worlds) for worlds in stages], (n, k), effort, rng)

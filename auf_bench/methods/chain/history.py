@@ -1,0 +1,125 @@
+"""The training rows in a form that carries no trace of units, names or column order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.arrays import Array
+from auf_bench.models.encoding import Column, Encoding
+from auf_bench.models.region import Region
+from auf_bench.numerics.kernels import spread_rows
+from auf_bench.problem.task import Task
+
+_ORDERING_ROWS = 64
+_SCALING_ROWS = 20_000
+
+
+def rounded(values: Array | float) -> Array:
+    """Standardised values on a grid. A change of units then leaves every bit as it was."""
+    return (np.round(np.clip(values, -1e12, 1e12) * 2.0**20) / 2.0**20).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of the goal on standardised outcomes: the sum of `parts` is at most `bound`.
+
+    A number's part is its one weight times its value; a category's is its level's entry.
+    """
+
+    parts: dict[str, Array]
+    bound: float
+
+
+@dataclass(frozen=True)
+class History:
+    """`table` holds standardised numbers and category codes. `order` comes from the values."""
+
+    task: Task
+    encoding: Encoding
+    table: dict[str, Array]
+    order: tuple[str, ...]
+    sides: tuple[Side, ...]
+
+    @classmethod
+    def of(cls, task: Task, rows: pd.DataFrame) -> "History":
+        rows = _without_copies(rows[list(task.variables)])
+        plain = Encoding.fit(task, rows)
+        encoding = Encoding({n: _robust(column, rows[n]) for n, column in plain.columns.items()})
+        table = _standardised(encoding, rows, task.variables)
+        probe = spread_rows(len(rows), _ORDERING_ROWS)
+        order = tuple(sorted(table, key=lambda name: table[name][probe].tolist()))
+        region = Region.fit(task.goal, encoding, rows)
+        return cls(task, encoding, table, order, _sides(region))
+
+    def __len__(self) -> int:
+        return len(self.table[self.order[0]])
+
+    def standardised(self, frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Array]:
+        return _standardised(self.encoding, frame, names)
+
+    def levels(self, name: str) -> int | None:
+        levels = self.encoding.columns[name].levels
+        return None if levels is None else len(levels)
+
+    def observed_range(self, name: str) -> tuple[float, float]:
+        """A number's range in raw units, leaving out a few stray values far from all the rest."""
+        values, column = self.table[name], self.encoding.columns[name]
+        low, high = np.quantile(values, [0.005, 0.995])
+        near = values[np.abs(values - (low + high) / 2) <= high - low] if high > low else values
+        return (
+            float(near.min()) * column.scale + column.mean,
+            float(near.max()) * column.scale + column.mean,
+        )
+
+
+def standardise(column: Column, encoded: Array) -> Array:
+    return rounded(encoded if column.levels else (encoded - column.mean) / column.scale)
+
+
+def _standardised(
+    encoding: Encoding, frame: pd.DataFrame, names: Iterable[str]
+) -> dict[str, Array]:
+    return {
+        n: standardise(encoding.columns[n], encoding.columns[n].encode(frame[n])) for n in names
+    }
+
+
+def _robust(column: Column, values: "pd.Series") -> Column:
+    """A mean and scale that a few wild values cannot set."""
+    if column.levels is not None:
+        return column
+    numbers = values.to_numpy(dtype=float)[spread_rows(len(values), _SCALING_ROWS)]
+    low, high = np.quantile(numbers, [0.01, 0.99], method="nearest")
+    numbers = np.clip(numbers, low, high)
+    return Column(None, float(numbers.mean()), float(numbers.std())) if high > low else column
+
+
+def _without_copies(rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop repeats that chance cannot explain: a row entered twice is not more evidence."""
+    repeated = pd.util.hash_pandas_object(rows, index=False).duplicated().to_numpy()
+    if not repeated.any():
+        return rows
+    distinct, repeats = rows[~repeated], rows[repeated]
+    shares = [repeats[n].map(distinct[n].value_counts(normalize=True)) for n in rows.columns]
+    # The three rarest values of a row; more would overlook how columns move together.
+    chance = np.sort(np.array(shares, dtype=float), axis=0)[:3].prod(axis=0) * len(distinct)
+    keep = ~repeated
+    keep[repeated] = chance > 0.01
+    return rows[keep]
+
+
+def _sides(region: Region) -> tuple[Side, ...]:
+    sides = []
+    for k, bound in enumerate(region.bounds):
+        parts = {}
+        for name, weights in region.weights.items():
+            if weights[k].any():
+                column = region.outcomes[name]
+                parts[name] = weights[k] * column.scale
+                bound -= weights[k, 0] * column.mean
+        size = max((np.abs(part).max() for part in parts.values()), default=1.0)
+        parts = {name: rounded(part / size) for name, part in parts.items()}
+        sides.append(Side(parts, float(rounded(bound / size))))
+    return tuple(sides)

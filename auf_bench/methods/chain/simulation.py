@@ -1,0 +1,150 @@
+"""The chance of the goal under fitted conditionals: the g-formula, by quasi-Monte Carlo.
+
+Outcomes are never simply drawn and counted. Each gives its exact probability of staying inside
+the goal given those before it, and is then drawn from that part alone (Genz's separation of
+variables). The estimate is therefore smooth in the actions, and precise with few draws.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+import numpy as np
+
+from auf_bench.arrays import Array, Values
+from auf_bench.methods.chain.history import History
+from auf_bench.models.forward import Mechanism, forward
+from auf_bench.models.kernel.conditional import NOISE_SIZE, Conditional, Sampler, Surprise
+from auf_bench.numerics.kernels import blocks
+from auf_bench.numerics.seeds import even_uniforms, rng_for
+
+MOST_DRAWS = 1024
+_BLOCK_POINTS = 16_384
+
+
+def surprise_name(outcome: str) -> str:
+    return f"\0residual of {outcome}"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The sides that an outcome is the last to enter: its part of each has to fit the `room`."""
+
+    parts: list[Array]
+    rooms: list[Array]
+    categorical: bool
+
+    def admits(self, value: float) -> Array:
+        fits = [
+            _part(part, np.asarray(value), self.categorical) <= room
+            for part, room in zip(self.parts, self.rooms, strict=True)
+        ]
+        return np.asarray(reduce(np.logical_and, fits, np.True_), dtype=float)
+
+    def limits(self) -> tuple[Array | None, Array | None]:
+        ends = [
+            (part[0], room / part[0]) for part, room in zip(self.parts, self.rooms, strict=True)
+        ]
+        lows, highs = [end for w, end in ends if w < 0], [end for w, end in ends if w > 0]
+        return (
+            reduce(np.maximum, lows) if lows else None,
+            reduce(np.minimum, highs) if highs else None,
+        )
+
+
+def _part(weights: Array, values: Array, categorical: bool) -> Array:
+    return np.asarray(weights[values.astype(int)] if categorical else weights[0] * values)
+
+
+@dataclass(frozen=True)
+class Network:
+    """Conditionals in the order of evaluation, for one set of altered actions."""
+
+    history: History
+    conditionals: dict[str, Conditional]
+    seed: int
+    _simulations: dict[tuple[int, int, int], "Simulation"] = field(default_factory=dict)
+
+    def simulation(self, draws: int, functions: tuple[int, int]) -> "Simulation":
+        """`functions` lays posterior draws along the (candidate, draw) axes; (1, 1) is the mean."""
+        if (key := (draws, *functions)) not in self._simulations:
+            self._simulations[key] = Simulation(self, draws, functions)
+        return self._simulations[key]
+
+    @cached_property
+    def noise(self) -> dict[str, Array]:
+        """(NOISE_SIZE, MOST_DRAWS) for each variable. The first, and best, dimensions go to the
+        numbers that every variable uses."""
+        names = list(self.conditionals)
+        uniforms = even_uniforms(MOST_DRAWS, NOISE_SIZE * len(names), rng_for(self.seed, "noise"))
+        return {name: uniforms.T[i :: len(names)] for i, name in enumerate(names)}
+
+
+class Simulation:
+    """A network with its noise and its posterior draws fixed."""
+
+    def __init__(self, network: Network, draws: int, functions: tuple[int, int]) -> None:
+        self.history, self.draws, self.functions = network.history, draws, functions
+        self.samplers = {
+            # Seeded by variable, so that rival networks share a mechanism's errors.
+            name: Sampler(c, functions, rng_for(network.seed, self.history.order.index(name)))
+            for name, c in network.conditionals.items()
+        }
+        self.noise = {name: noise[:, :draws] for name, noise in network.noise.items()}
+        self.used = {parent for sampler in self.samplers.values() for parent in sampler.parents}
+        self.outcomes = [name for name in self.samplers if name in self.history.task.outcomes]
+        # A side that names only levels which never occurred is met always or never.
+        self.possible = all(side.parts or side.bound >= 0 for side in self.history.sides)
+
+    def chance(self, known: Values, n: int) -> Array:
+        """(n, K): the probability of the goal, for known values of shape (n or 1, K or 1, 1)."""
+        k = max([self.functions[0], *(values.shape[1] for values in known.values())])
+        chances = np.empty((n, k))
+        for part, block in self.blocks(known, n, k):
+            chances[part] = np.atleast_3d(self._chance(block)).mean(axis=2) * self.possible
+        return chances
+
+    def blocks(self, known: Values, n: int, k: int) -> Iterator[tuple[slice, dict[str, Array]]]:
+        for part in blocks(n, k * self.draws, _BLOCK_POINTS):
+            yield part, {name: v if len(v) == 1 else v[part] for name, v in known.items()}
+
+    def step(self, name: str, mechanism: Mechanism, values: Values) -> dict[str, Array]:
+        return forward({name: mechanism}, values, {name: self.noise.get(name, np.empty(0))})
+
+    def _chance(self, known: Values) -> Array:
+        values, chance = dict(known), np.ones(())
+        for name, sampler in self.samplers.items():
+            if name not in self.outcomes:
+                values = self.step(name, sampler, values) if name in self.used else values
+                continue
+            mixture = sampler.given(values).within(self._limits(name, values))
+            chance = mixture.mass if chance.ndim == 0 and chance == 1 else chance * mixture.mass
+            if name in self._drawn:
+                values[name] = mixture.draw(self.noise[name])
+            if surprise_name(name) in self.used:
+                values = self.step(surprise_name(name), Surprise(name, sampler), values)
+        return chance
+
+    @cached_property
+    def _drawn(self) -> set[str]:
+        """The outcomes whose values something later needs."""
+        shared = {
+            n for side in self.history.sides for n in side.parts if n != self._last(side.parts)
+        }
+        return shared | {n for n in self.outcomes if self.used & {n, surprise_name(n)}}
+
+    def _last(self, names: Values) -> str | None:
+        return max(names, key=self.outcomes.index, default=None)
+
+    def _limits(self, name: str, values: Values) -> Limits:
+        history = self.history
+        sides = [side for side in history.sides if self._last(side.parts) == name]
+        rooms = []
+        for side in sides:
+            room = np.asarray(side.bound, dtype=np.float32)
+            for other in (
+                other for other in self.outcomes if other in side.parts and other != name
+            ):
+                room = room - _part(side.parts[other], values[other], bool(history.levels(other)))
+            rooms.append(room)
+        return Limits([side.parts[name] for side in sides], rooms, bool(history.levels(name)))

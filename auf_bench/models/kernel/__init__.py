@@ -1,0 +1,1 @@
+"""Conditional distributions learnt with kernels: the mechanisms of `cme-chain`."""
