@@ -1,0 +1,197 @@
+"""An experiment or a study as jobs, each keyed by all that its result depends on."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from auf_bench.errors import InputError
+from auf_bench.files.builtin import DATA
+from auf_bench.files.experiments import Arena, Cell, Experiment
+from auf_bench.files.experiments_schema import MAX_CELLS, CommonKeys
+from auf_bench.files.tasks import load_benchmark
+from auf_bench.methods.registry import BUILT_IN, ORACLE
+from auf_bench.runner.code import CodeReader, digest
+from auf_bench.runner.jobs import Job, Outcome, ScenarioName, Workspace
+from auf_bench.runner.manifest import new_manifest
+from auf_bench.runner.results import STUDY
+from auf_bench.runner.tables import cell_tables, study_table
+
+_CELL, _YARDSTICK, _PART, _WORKER = (
+    f"auf_bench.runner.{name}" for name in ("cell", "yardstick", "part", "worker")
+)
+# A benchmark's digest names its file; this code turns the file into mechanisms.
+_HARNESS = (_WORKER, "auf_bench.files.tasks")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`cells` has the keys that each cell (or part) needs. Cells may share jobs.
+
+    `tables` turns the jobs' outcomes, by key, into the tables to save, by file name.
+    """
+
+    manifest: dict[str, Any]
+    jobs: list[Job]
+    workspace: Workspace
+    cells: list[tuple[str, ...]]
+    tables: Callable[[Mapping[str, Outcome]], dict[str, pd.DataFrame]]
+
+
+def plan_experiment(name: str, experiment: Experiment) -> Plan:
+    reader = CodeReader()
+    code = {ORACLE: reader.read([*_HARNESS, _YARDSTICK])}
+    for method in {method.name for method in experiment.methods} - {ORACLE}:
+        module = BUILT_IN.get(method, method).partition(":")[0]
+        code[method] = reader.read([*_HARNESS, _CELL], module)
+    prints = {method: found.fingerprint for method, found in code.items()}
+    yardsticks = {
+        (arena.name, seed): _yardstick_job(arena, seed, prints[ORACLE])
+        for arena in experiment.arenas
+        for seed in arena.seeds
+    }
+    cells = list(experiment.cells())
+    jobs = {job.key: job for job in yardsticks.values()}
+    keys = []
+    for cell in cells:
+        job = yardstick = yardsticks[cell.arena.name, cell.seed]
+        if cell.method.name != ORACLE:
+            job = _cell_job(cell, experiment, prints[cell.method.name])
+        keys.append((jobs.setdefault(job.key, job).key, yardstick.key))
+    # Each scenario's jobs stand together, so that a worker can keep its data between them.
+    order = {job.scenario: position for position, job in enumerate(yardsticks.values())}
+    benchmarks = {a.benchmark.digest: pickle.dumps(a.benchmark) for a in experiment.arenas}
+    digests = {arena.name: arena.benchmark.digest for arena in experiment.arenas}
+    return Plan(
+        new_manifest(name, _resolved(experiment), _identity(experiment), digests),
+        sorted(jobs.values(), key=lambda job: order[job.scenario]),
+        Workspace({prints[method]: code[method] for method in code}, reader.local, benchmarks),
+        list(keys),
+        lambda outcomes: cell_tables(cells, [(outcomes[own], outcomes[y]) for own, y in keys]),
+    )
+
+
+def _scenario(arena: Arena, seed: int) -> ScenarioName:
+    return ScenarioName(arena.benchmark.digest, seed, arena.contexts, arena.draws)
+
+
+def _yardstick_job(arena: Arena, seed: int, code: str) -> Job:
+    scenario = _scenario(arena, seed)
+    key, place = digest([code, scenario]), f"{arena.name}, seed {seed}"
+    return Job(key, ORACLE, place, f"{_YARDSTICK}:prepare", {}, code, scenario)
+
+
+def _cell_job(cell: Cell, experiment: Experiment, code: str) -> Job:
+    method, arena, scenario = cell.method, cell.arena, _scenario(cell.arena, cell.seed)
+    measures = experiment.file.measure_memory
+    arguments = {"name": method.name, "n_train": cell.n_train, "measure_memory": measures}
+    return Job(
+        digest([code, scenario, arguments, method.effective[arena.name]]),
+        method.label,
+        f"{arena.name}, n_train {cell.n_train}, seed {cell.seed}",
+        f"{_CELL}:prepare",
+        {**arguments, "params": method.params_on(arena.name)},
+        code,
+        scenario,
+        experiment.file.time_limit,
+        needs_new_process=measures,
+    )
+
+
+def _resolved(experiment: Experiment) -> dict[str, Any]:
+    file = experiment.file
+    benchmarks = [
+        {
+            "name": arena.name,
+            "digest": arena.benchmark.digest,
+            "hidden_confounders": list(arena.benchmark.hidden_confounders),
+            **{size: getattr(arena, size) for size in ("seeds", "contexts", "draws")},
+        }
+        for arena in experiment.arenas
+    ]
+    keys = ("label", "name", "params", "per_benchmark", "max_n_train", "effective")
+    methods = [{key: getattr(method, key) for key in keys} for method in experiment.methods]
+    rest = {"description", "n_train", "figures", "published", "measure_memory", "time_limit"}
+    return {"benchmarks": benchmarks, "methods": methods, **file.model_dump(include=rest)}
+
+
+def _identity(experiment: Experiment) -> dict[str, Any]:
+    """Which cells there are, whatever the order of the lists."""
+    arenas = experiment.arenas
+    return {
+        "benchmarks": sorted(arena.name for arena in arenas),
+        "methods": {
+            m.label: [m.name, m.params, m.per_benchmark, m.max_n_train] for m in experiment.methods
+        },
+        "n_train": sorted(experiment.file.n_train),
+        "seeds": sorted({tuple(sorted(arena.seeds)) for arena in arenas}),
+        "contexts": sorted({arena.contexts for arena in arenas}),
+        "draws": sorted({arena.draws for arena in arenas}),
+        "per_benchmark": {
+            name: [sorted(own.seeds or ()), own.contexts, own.draws]
+            for name, own in experiment.file.per_benchmark.items()
+        },
+        "measure_memory": experiment.file.measure_memory,
+    }
+
+
+@dataclass(frozen=True)
+class StudyRequest:
+    """A checked study. `reference` is its `module:Class`, and `effective` includes defaults."""
+
+    study: str
+    reference: str
+    common: CommonKeys
+    settings: dict[str, Any]
+    effective: dict[str, Any]
+    parts: Sequence[Mapping[str, Any]]
+
+
+def plan_study(name: str, request: StudyRequest) -> Plan:
+    if not 0 < len(request.parts) <= MAX_CELLS:
+        raise InputError(f"a study has 1 to {MAX_CELLS:,} parts, got {len(request.parts):,}.")
+    code = CodeReader().read([*_HARNESS, _PART], request.reference.partition(":")[0])
+    fingerprint = code.fingerprint
+    own_data = sorted(_benchmark_files(request.effective))
+    # A study names its benchmarks in its own way, so it is taken to depend on all built-in ones.
+    built_in = sorted(digest(path.read_bytes()) for path in DATA.glob("*/**/*") if path.is_file())
+    shared = digest([fingerprint, request.reference, request.effective, own_data, built_in])
+    jobs = [
+        Job(
+            digest([shared, part]),
+            request.study,
+            ", ".join(f"{key} {value}" for key, value in part.items()) or "its one part",
+            f"{_PART}:prepare",
+            {"study": request.reference, "settings": request.settings, "part": part},
+            fingerprint,
+            time_limit=request.common.time_limit,
+        )
+        for part in request.parts
+    ]
+    identity = {"study": request.study, "settings": request.settings}
+    spec = {**identity, "description": request.common.description}
+    return Plan(
+        new_manifest(name, spec, identity, own_data),
+        list({job.key: job for job in jobs}.values()),
+        Workspace({fingerprint: code}, {}),
+        [(job.key,) for job in jobs],
+        lambda outcomes: {STUDY: study_table([outcomes[job.key] for job in jobs])},
+    )
+
+
+def _benchmark_files(value: object) -> Iterator[str]:
+    """The digests of the benchmark files that a study's settings name, at any depth."""
+    if isinstance(value, dict):
+        yield from _benchmark_files([*value, *value.values()])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _benchmark_files(item)
+    elif isinstance(value, str) and value.endswith((".yaml", ".yml")):
+        path = Path(value).expanduser()
+        try:
+            yield load_benchmark(path).digest
+        except InputError:  # a task file, or one that the study itself will refuse
+            yield digest(path.read_bytes()) if path.is_file() else ""
