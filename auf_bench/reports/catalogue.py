@@ -9,3 +9,13 @@ FIGURES = {
     "scalability": "auf_bench.reports.size_figures:scalability",
     "regret": "auf_bench.reports.result_figures:regret",
 }
+
+# What an experiment must hold for each to be drawn.
+NEEDS = {
+    "ridge-grid": "methods that set both ridge_h and ridge_x, and differ in nothing else",
+    "parameter-curves": "methods that differ in one numeric parameter alone",
+    "learning-curves": "a method",
+    "calibration": "a method that estimates its own success",
+    "scalability": "a method other than no-action and oracle",
+    "regret": "a method other than oracle",
+}

@@ -3,7 +3,9 @@
 import base64
 import io
 import math
+import os
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -101,10 +103,20 @@ def save_figure(figure: Figure, path_without_suffix: Path) -> None:
     """Write a PNG and a PDF, each atomically and with no date in it."""
     folder, name = path_without_suffix.parent, path_without_suffix.name
     with replacing(folder / f"{name}.png") as scratch:
-        scratch.write_bytes(_png(figure))
+        scratch.write_bytes(_png(figure, {"Software": _mark(name)}))
     figure.set_layout_engine("none")  # laid out once, so both files look alike
     with replacing(folder / f"{name}.pdf") as scratch:
-        figure.savefig(scratch, metadata={"CreationDate": None})
+        figure.savefig(scratch, metadata={"CreationDate": None, "Creator": _mark(name)})
+
+
+def saved_figures(folder: Path) -> list[Path]:
+    """The files that `save_figure` wrote there. A renamed copy is the user's own."""
+    files = sorted(path for path in folder.glob("*.p??") if path.is_file())
+    return [path for path in files if _mark(path.stem).encode() in path.read_bytes()]
+
+
+def _mark(name: str) -> str:
+    return f"auf-bench figure {zlib.crc32(os.fsencode(name)):08x}"
 
 
 @styled()
@@ -114,7 +126,7 @@ def data_uri(figure: Figure | Path) -> str:
     return f"data:image/png;base64,{base64.b64encode(content).decode()}"
 
 
-def _png(figure: Figure) -> bytes:
+def _png(figure: Figure, metadata: dict[str, str] | None = None) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=DPI)
+    figure.savefig(buffer, format="png", dpi=DPI, metadata=metadata)
     return buffer.getvalue()

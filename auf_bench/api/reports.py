@@ -1,0 +1,83 @@
+"""Drawing a run's report again, and checking a run against a reference."""
+
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from auf_bench.errors import InputError
+from auf_bench.reports.regression import Verdict, compare
+from auf_bench.runner.results import CELL_NAMES, CELLS, MANIFEST, Results, load_results
+
+if TYPE_CHECKING:
+    from auf_bench.reports.document import Report
+
+DEFAULT_TOLERANCE = 0.01
+
+
+def report(folder: str | os.PathLike[str]) -> "Report":
+    """Write a results folder's summaries, figures and page, from its saved records alone."""
+    # Imported here, so that `check` loads no plotting library.
+    from auf_bench.reports.experiment import report_experiment
+    from auf_bench.reports.study import report_study
+    from auf_bench.studies.base import build_study
+
+    results = load_results(folder)
+    if "spec" not in results.manifest:
+        raise InputError(
+            f"{results.folder}: there is no {MANIFEST} here to say what was run. Give a folder "
+            "written by `run`."
+        )
+    spec = results.manifest["spec"]
+    if "study" in spec:
+        return report_study(results, build_study(spec["study"], spec["settings"]).present)
+    _require_sound(results)
+    return report_experiment(results)
+
+
+def check(
+    folder: str | os.PathLike[str],
+    against: str | os.PathLike[str],
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Verdict:
+    """Compare two folders' results.csv, row by row on benchmark, label, n_train and seed."""
+    if not (math.isfinite(tolerance) and 0 <= tolerance < 1):
+        raise InputError(
+            f"the tolerance is a fall in a probability, at least 0 and below 1, got {tolerance:g}. "
+            "For one percentage point, give 0.01."
+        )
+    cells, reference = _cells(folder), _cells(against)
+    if not ((reference["status"] == "ok") & reference["success"].notna()).any():
+        raise InputError(
+            f"{Path(against) / CELLS}: no cell of the reference has a result, so nothing could be "
+            "compared. Give the folder of a finished run."
+        )
+    return compare(cells, reference, tolerance)
+
+
+def _cells(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    results = load_results(folder)
+    if not (results.folder / CELLS).is_file():
+        raise InputError(
+            f"{results.folder}: this is a study, which has no {CELLS}. Give the folder of an "
+            "experiment with benchmarks and methods."
+        )
+    _require_sound(results)
+    return results.cells
+
+
+def _require_sound(results: Results) -> None:
+    """Refuse rows that would be counted twice, or that hold no probability."""
+    cells = results.cells
+    for faulty, fault in (
+        (cells.duplicated(CELL_NAMES), "this benchmark, method, n_train and seed came before"),
+        (cells["success"].notna() & ~cells["success"].between(0, 1), "success is not from 0 to 1"),
+        (~cells["status"].isin(["ok", "failed"]), "status is neither ok nor failed"),
+    ):
+        if faulty.any():
+            raise InputError(
+                f"{results.folder / CELLS}:{faulty.argmax() + 2}: {fault}. Run the experiment "
+                "again to restore the file."
+            )

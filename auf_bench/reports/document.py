@@ -1,0 +1,67 @@
+"""A report's content, and the files that it is written to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from auf_bench.files.atomic import write_text
+from auf_bench.files.table_writer import write_table
+from auf_bench.reports.latex import latex_document
+from auf_bench.reports.markdown import markdown_document
+from auf_bench.reports.pages import render_page
+from auf_bench.reports.style import data_uri, saved_figures
+from auf_bench.reports.table import Table
+
+FIGURES_FOLDER, PAGE = "figures", "report.html"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    tables: list[Table] = field(default_factory=list)
+    figures: dict[Path, str] = field(default_factory=dict)  # PNG files, with their captions
+
+
+@dataclass(frozen=True)
+class Report:
+    """`table` is the summary in printable text, and `caveats` what its reader must know."""
+
+    table: pd.DataFrame
+    figures: Path
+    page: Path
+    caveats: list[str]
+
+
+def cleared_figures(folder: Path) -> Path:
+    """The figures' folder, without the figures of an earlier report. Other files stay."""
+    figures = folder / FIGURES_FOLDER
+    figures.mkdir(exist_ok=True)
+    for path in saved_figures(figures):
+        path.unlink(missing_ok=True)
+    return figures
+
+
+def write_summaries(
+    folder: Path, title: str, numbers: pd.DataFrame, tables: list[Table], caveats: list[str]
+) -> None:
+    write_table(numbers, folder / "summary.csv")
+    write_text(folder / "summary.md", markdown_document(title, caveats, tables))
+    write_text(folder / "summary.tex", latex_document(caveats, tables))
+
+
+def write_page(
+    folder: Path, manifest: Mapping[str, Any], sections: list[Section], caveats: list[str]
+) -> None:
+    page = render_page(
+        "report.html",
+        title=manifest["name"],
+        description=manifest["spec"].get("description", ""),
+        caveats=caveats,
+        sections=[section for section in sections if section.tables or section.figures],
+        setting={key: manifest.get(key, {}) for key in ("versions", "hardware")},
+        data_uri=data_uri,
+    )
+    write_text(folder / PAGE, page)
