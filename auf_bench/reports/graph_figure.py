@@ -1,6 +1,7 @@
 """A task's causal graph as a figure, with each variable coloured by its role."""
 
 import textwrap
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +14,7 @@ from matplotlib.patches import FancyBboxPatch, Patch
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from auf_bench.problem.graph import ancestors
+from auf_bench.problem.graph import Graph, ancestors
 from auf_bench.problem.task import Task
 from auf_bench.reports.graph_layout import Box, Layout, Line, Point, lay_out
 from auf_bench.reports.style import BLUE, GREEN, GREY, INK, PINK, RED, new_figure, plain, styled
@@ -36,16 +37,20 @@ def roles(task: Task) -> dict[str, str]:
     return found | {name: role for role, names in named.items() for name in names}
 
 
-@styled()
 def draw_graph(task: Task, axes: Axes | None = None) -> Figure:
     """Draw the graph into `axes`, shrunk if need be, or into a new figure of the right size."""
+    return draw_roles(task.graph, roles(task), axes)
+
+
+@styled()
+def draw_roles(graph: Graph, role_of: Mapping[str, str], axes: Axes | None = None) -> Figure:
+    """`draw_graph` for a saved graph and the `roles` of its variables."""
     labels = {
         name: textwrap.fill(plain(name, _LONGEST_NAME).replace(r"\$", "$"), _WRAP)
-        for name in task.variables
+        for name in graph.parents
     }
-    layout = lay_out(task.graph, {name: _size(label) for name, label in labels.items()})
+    layout = lay_out(graph, {name: _size(label) for name, label in labels.items()})
     axes, scale = _canvas(layout.bounds, axes)
-    role_of = roles(task)
     colours = {name: _COLOURS[role] for name, role in role_of.items()}
     _draw_lines(axes, layout, colours, scale)
     _draw_blocks(axes, layout, scale)
@@ -58,10 +63,12 @@ def draw_graph(task: Task, axes: Axes | None = None) -> Figure:
     keys = [Patch(fc=_tint(c), ec=c, label=r) for r, c in _COLOURS.items() if r in role_of.values()]
     if layout.frames:
         keys.append(Patch(fill=False, ec=INK, ls="--", lw=0.7, label="mutual"))
-    axes.legend(
+    small = min(1.0, axes.bbox.width * 72 / axes.figure.dpi / _SMALLEST_WIDTH)
+    legend = axes.legend(
         handles=keys,
         title=_HOW_TO_READ if layout.dots else None,
-        title_fontsize=7.5,
+        title_fontsize=7.5 * small,
+        fontsize=8 * small,
         loc="lower center",
         ncols=len(keys),
         handlelength=1.1,
@@ -69,6 +76,7 @@ def draw_graph(task: Task, axes: Axes | None = None) -> Figure:
         columnspacing=1.1,
         borderaxespad=0.1,
     )
+    legend.set_in_layout(False)
     return axes.figure.figure
 
 
@@ -87,7 +95,7 @@ def _canvas(bounds: Box, axes: Axes | None) -> tuple[Axes, float]:
         figure, (axes,) = new_figure(size=inches)
         figure.set_layout_engine("none")
         axes.set_position((0, 0, 1, 1))
-    across, down = axes.get_window_extent().size * 72 / axes.figure.dpi
+    across, down = (side * 72 / axes.figure.dpi for side in (axes.bbox.width, axes.bbox.height))
     scale = min(1.0, across / width, max(down - _LEGEND, 1) / height)
     left = bounds.left - (across / scale - bounds.width) / 2
     top = bounds.top - ((down - _LEGEND) / scale - bounds.height) / 2
