@@ -58,12 +58,12 @@ def forests_of(model: Any, bins: Bins) -> list[Forest]:
         largest = max((np.abs(t["value"][t["is_leaf"] == 1]).max() for t in split), default=0.0)
         step = float(largest / LARGEST_LEAF) or 1.0
         trees = [_complete_tree(nodes, bins, step) for nodes in split]
-        forests.append(Forest(kind="trees", intercept=float(intercept), step=step, trees=trees))
+        forests.append(Forest(kind="forest", intercept=float(intercept), step=step, trees=trees))
     return forests
 
 
 def _complete_tree(nodes: Array, bins: Bins, step: float) -> Tree:
-    """A leaf above the last level becomes a repeat of the root's split, with itself on each side."""
+    """An early leaf becomes a repeat of the root's split, with itself on each side."""
     places, features, cuts = [0], [], []
     for position in range(SPLITS):
         node = nodes[places[position]]

@@ -52,7 +52,7 @@ class Tree(Plain):
 class Forest(Plain):
     """intercept + step × the sum of the leaves reached."""
 
-    kind: Literal["trees"]
+    kind: Literal["forest"]
     intercept: Number
     step: Number
     trees: Annotated[list[Tree], Field(max_length=MAX_TREES)]
