@@ -1,0 +1,1 @@
+"""A user's table to a plan, with its diagnostics."""

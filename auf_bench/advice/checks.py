@@ -1,0 +1,181 @@
+"""What a history has to offer before any method is asked to learn from it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.arrays import Array
+from auf_bench.errors import InputError, listed
+from auf_bench.numerics.kernels import spread_rows
+from auf_bench.problem.actions import Discrete, Interval
+from auf_bench.problem.goal import Constraint
+from auf_bench.problem.task import Task
+
+MIN_DISTINCT_ROWS = 20
+# How far the nearest row may be from the goal, in standard deviations of the side that it misses.
+_NEAR_GOAL = 1.0
+_SAMPLE_ROWS = 5000
+_UNITS = "Check that the task and the table use one unit (a percentage or a fraction, say)."
+
+
+def check_history(task: Task, rows: pd.DataFrame) -> list[str]:
+    """Refuse rows that cannot answer the task, and return warnings about ones that barely can."""
+    _check_size(rows)
+    values = {name: rows[name].to_numpy() for name in (*task.context, *task.outcomes)}
+    warnings = []
+    for name, action in task.actions.items():
+        if (rows[name] == rows[name].iloc[0]).all():
+            raise InputError(
+                f"the action {name} is {_shown(rows[name].iloc[0])} in every row, so nothing shows "
+                "what changing it does. Use a history in which it varies, or drop the action."
+            )
+        if isinstance(action, Discrete):
+            warnings += _check_values(name, action, rows[name], name in task.categorical)
+        else:
+            low, high = action.limits(values, len(rows))
+            warnings += _check_bounds(name, (low, high), rows[name].to_numpy())
+            _check_not_determined(task, name, rows)
+    return warnings + _check_goal(task, values)
+
+
+def _shown(value: object) -> str:
+    return repr(value) if isinstance(value, str) else f"{value:g}"
+
+
+def _check_size(rows: pd.DataFrame) -> None:
+    least = max(MIN_DISTINCT_ROWS, 2 * rows.shape[1])
+    for part in (rows.iloc[:_SAMPLE_ROWS], rows):
+        if (distinct := len(part.drop_duplicates())) >= least:
+            return
+    # Yes/no columns allow few distinct rows, however long the history is.
+    combinations = np.prod(rows.nunique().to_numpy(dtype=float))
+    if len(rows) < 2 * least or distinct < max(combinations / 2, 4):
+        raise InputError(
+            f"too few distinct rows to learn from: {distinct} among {len(rows):,} complete ones, "
+            f"and this task needs {least}. Add rows to the history."
+        )
+
+
+def _check_values(name: str, action: Discrete, past: "pd.Series", is_category: bool) -> list[str]:
+    seen = past.unique()
+    if is_category:
+        absent = [value for value in action.values if value not in seen]
+    else:
+        absent = [value for value in action.values if not seen.min() <= value <= seen.max()]
+    found = listed(map(_shown, sorted(seen))) if is_category else _span(past.to_numpy())
+    if len(absent) == len(action.values):
+        raise InputError(
+            f"the values of {name} ({listed(map(_shown, absent))}) are wholly outside the "
+            f"history, which has {found}. {_UNITS}"
+        )
+    note = (
+        f"the history has {found} for {name}, so it says nothing of {listed(map(_shown, absent))}."
+    )
+    return [note] if absent else []
+
+
+def _span(values: Array) -> str:
+    return f"{values.min():g} to {values.max():g}"
+
+
+def _check_bounds(name: str, bounds: tuple[Array, Array], past: Array) -> list[str]:
+    low, high = bounds
+    valid = np.isfinite(low) & np.isfinite(high) & (low <= high)
+    if not valid.any():
+        raise InputError(
+            f"the bounds of {name} are reversed or undefined for every row, such as min "
+            f"{low[0]:g} and max {high[0]:g}. Correct or swap them."
+        )
+    low, high = low[valid], high[valid]
+    stated = f"the bounds of {name} ({low.min():g} to {high.max():g})"
+    if not ((low <= past.max()) & (high >= past.min())).any():
+        raise InputError(
+            f"{stated} are wholly outside the history, which has {_span(past)}. {_UNITS}"
+        )
+    size, past_size = max(abs(low).max(), abs(high).max()), np.abs(past).max()
+    if size <= 1 < 20 * size < past_size <= 100 and np.median(np.abs(past)) > 5 * size:
+        raise InputError(
+            f"{stated} look like fractions, but the history has {_span(past)}. {_UNITS}"
+        )
+    if size > 20 * past_size:
+        return [f"{stated} are far wider than the history, which has {_span(past)}. {_UNITS}"]
+    return []
+
+
+def _check_not_determined(task: Task, name: str, rows: pd.DataFrame) -> None:
+    """An action set by a fixed formula never varied between cases that were otherwise alike."""
+    causes = [*task.context, *task.adjustment_set([name])]
+    causes = [cause for cause in causes if cause not in task.actions]
+    sample = rows.iloc[spread_rows(len(rows), _SAMPLE_ROWS)]
+    if not causes or not isinstance(task.actions[name], Interval):
+        return
+    features = pd.get_dummies(sample[causes]).to_numpy(dtype=float)
+    if len(sample) < 3 * features.shape[1] or features.shape[1] > 200:
+        return
+    features = features - features.mean(axis=0)
+    features /= np.maximum(features.std(axis=0), 1e-300)
+    target = sample[name].to_numpy() - sample[name].mean()
+    residual = target - features @ np.linalg.lstsq(features, target, rcond=1e-10)[0]
+    if residual.std() < 1e-6 * target.std():
+        raise InputError(
+            f"the action {name} never varied on its own: it follows exactly from {listed(causes)}, "
+            "so its effect cannot be told from theirs. Use a history in which like cases got "
+            "different values."
+        )
+
+
+def _check_goal(task: Task, values: dict[str, Array]) -> list[str]:
+    goal = task.goal
+    for name in sorted(goal.equalities):
+        if len(np.unique(values[name])) > max(20, len(values[name]) / 3):
+            raise InputError(
+                f"the goal asks {name} to equal a number, but it is continuous, so it hardly ever "
+                "will. Give a range."
+            )
+    warnings = [note for side in goal.constraints for note in _check_side(task, side, values)]
+    misses = [_miss(side, values) for side in goal.constraints]
+    if np.max(misses, axis=0).min() > _NEAR_GOAL:
+        raise InputError(
+            "no row of the history comes near to meeting all of the goal at once, though each "
+            "condition is met or nearly met on its own. Loosen one."
+        )
+    if not goal.holds(values).any():
+        warnings.append("no row of the history meets the goal, so every estimate extrapolates.")
+    return list(dict.fromkeys(warnings))
+
+
+def _miss(side: Constraint, values: dict[str, Array]) -> Array:
+    """How far each row is outside this side, in standard deviations."""
+    margin, fails = side.margin(values), ~side.holds(values)
+    spread = margin.std() if np.ptp(margin) > 0 else 0.0
+    return np.where(fails, -margin / spread if spread else np.inf, 0.0)
+
+
+def _check_side(task: Task, side: Constraint, values: dict[str, Array]) -> Iterator[str]:
+    line = task.goal.lines[side.line]
+    numeric = [term.name for term in side.weights if term.level is None]
+    found = listed(f"{name} is {_span(values[name])}" for name in numeric) or "no row meets it"
+    if _miss(side, values).min() > _NEAR_GOAL:
+        raise InputError(
+            f"nothing in the history comes near the goal {line!r}: {found}. {_UNITS} Or set a "
+            "goal nearer to what has been seen."
+        )
+    holds = side.holds(values)
+    if numeric and holds.mean() > 0.98 and _is_hundredfold(side, values):
+        raise InputError(
+            f"the goal {line!r} is met by nearly every row, as {found}: one of the two looks like "
+            f"a fraction and the other like a percentage. Write both in one unit, or remove the "
+            "condition."
+        )
+    if all(s.holds(values).all() for s in task.goal.constraints if s.line == side.line):
+        yield f"every row of the history meets {line!r}, so it hardly guides the plan."
+
+
+def _is_hundredfold(side: Constraint, values: dict[str, Array]) -> bool:
+    """Whether the threshold would cut through the data, were it a percentage or a fraction."""
+    sizes, stated = np.abs(side.bound - side.margin(values)), abs(side.bound)
+    low, high = np.quantile(sizes, [0.02, 0.98])
+    if sizes.max() <= 1:
+        return bool(stated > 2 and low < stated / 100 < high)
+    return bool(0 < stated < 1 and sizes.max() <= 120 and max(low, 5) < stated * 100 < high)

@@ -1,0 +1,132 @@
+"""The page that goes with a plan: its evidence, and what has to be assumed."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from auf_bench.advice.advisor import Advisor, Progress
+from auf_bench.advice.calibration import FOLDS, cross_validate, observed_task
+from auf_bench.advice.curves import action_curves
+from auf_bench.advice.figures import actions_figure, calibration_figure, curves_figure
+from auf_bench.advice.plan import SCORE, Plan
+from auf_bench.advice.sensitivity import e_value, strongest_known
+from auf_bench.advice.summary import adjusted_for, causes_of_actions, summarise
+from auf_bench.errors import InputError
+from auf_bench.files.table_cells import Table
+from auf_bench.methods.base import Estimator
+from auf_bench.problem.actions import Discrete
+from auf_bench.reports.graph_figure import draw_graph
+from auf_bench.reports.pages import render_page
+from auf_bench.reports.style import data_uri
+
+# Chances are called off when their gap exceeds what luck explains by this much.
+_TOLERATED_GAP = 0.05
+# Below this, an estimated chance is too rough to divide by.
+_LEAST_CHANCE = 0.01
+
+
+def plan_page(advisor: Advisor, plan: Plan, new: Table, progress: Progress) -> str:
+    """The self-contained page. A part that the method cannot supply says so."""
+    task, history = advisor.task, advisor.history.frame
+    adjusted = adjusted_for(advisor)
+    reasons = [
+        (reason, "served" if served else "not served", f"{count:,}")
+        for served in (False, True)
+        for reason, count in plan.reasons(served)
+    ]
+    return render_page(
+        "advice/templates/plan.html",
+        title=f"Plan for {new.source}",
+        history=advisor.history.source,
+        method=advisor.recipe.name,
+        goal=task.goal.lines,
+        summary=summarise(advisor, plan),
+        notes=[*advisor.notes, *new.notes, *plan.warnings],
+        adjusted=adjusted,
+        ignored=[name for name in causes_of_actions(task) if name not in adjusted],
+        graph=data_uri(draw_graph(task)),
+        actions=data_uri(actions_figure(task, history, plan.actions)),
+        action_table=_action_table(advisor, plan),
+        reasons=pd.DataFrame(reasons, columns=["Reason", "Treatment", "Rows"]),
+        curves=_curves(advisor, plan, new),
+        calibration=_calibration(advisor, plan, progress),
+        hidden=_hidden(advisor, plan),
+    )
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return f"{value:.5g}" if isinstance(value, float) and abs(value) < 1e5 else f"{value}"
+
+
+def _action_table(advisor: Advisor, plan: Plan) -> pd.DataFrame:
+    def typical(values: "pd.Series") -> str:
+        if values.empty:
+            return ""
+        if values.dtype != float:
+            return f"mostly {values.mode().iloc[0]}"
+        return f"{_cell(values.median())} ({_cell(values.min())} to {_cell(values.max())})"
+
+    rows = []
+    for name, action in advisor.task.actions.items():
+        if isinstance(action, Discrete):
+            allowed = ", ".join(map(_cell, action.values))
+        else:
+            ends = (end.text.removesuffix(".0") for end in (action.low, action.high))
+            allowed = " to ".join(ends)
+        past, chosen = advisor.history.frame[name], plan.actions[name].dropna()
+        rows.append((name, allowed, typical(past), typical(chosen), f"{len(chosen):,}"))
+    columns = ["Action", "Allowed", "History: median (range)", "Plan: median (range)", "Rows set"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _curves(advisor: Advisor, plan: Plan, new: Table) -> dict[str, Any]:
+    if not isinstance(advisor.policy, Estimator):
+        return {"missing": "this method cannot judge actions that it did not choose."}
+    if not (curves := action_curves(advisor, advisor.policy, plan)):
+        return {"missing": "the plan alters nothing."}
+    rows = list(dict.fromkeys(curve.row for group in curves.values() for curve in group))
+    parts = [plan.contexts, plan.actions, plan.verdicts.dropna(axis=1, how="all")]
+    table = pd.concat([part.iloc[rows].map(_cell) for part in parts], axis=1)
+    table.insert(0, "Row", new.frame.index[rows], allow_duplicates=True)
+    figure = curves_figure(curves, new.frame.index, SCORE not in plan.verdicts)
+    return {"figure": data_uri(figure), "table": table}
+
+
+def _calibration(advisor: Advisor, plan: Plan, progress: Progress) -> dict[str, Any]:
+    if not plan.served.any():
+        return {"missing": "no row was served."}
+    if math.isnan(plan.mean("p_success")):
+        return {"missing": "this method gives no probabilities."}
+    if not isinstance(advisor.policy, Estimator):
+        return {"missing": "this method cannot judge actions that it did not choose."}
+    if (task := observed_task(advisor.task)) is None:
+        return {"missing": "every action depends on an outcome, so past rows are no fair test."}
+    try:
+        found = cross_validate(advisor, task, progress)
+    except InputError as error:
+        return {"missing": str(error)}
+    return {
+        "figure": data_uri(calibration_figure(found)),
+        "result": found,
+        "folds": FOLDS,
+        "is_off": found.gap > found.gap_by_luck + _TOLERATED_GAP,
+        "untested": [name for name in task.actions if name not in task.allowed_sets[0]],
+    }
+
+
+def _hidden(advisor: Advisor, plan: Plan) -> dict[str, Any]:
+    success, alone, low = map(plan.mean, ("p_success", "p_no_action", "p_low"))
+    if math.isnan(success - alone):
+        return {"missing": "it needs the chance of success both with and without the plan."}
+    if success <= alone:
+        return {"missing": "the plan shows no gain to erase."}
+    base = max(alone, min(_LEAST_CHANCE, success / 2))
+    names = causes_of_actions(advisor.task)
+    return {
+        "strength": e_value(success, base),
+        "cautious": None if math.isnan(low) else e_value(low, base),
+        "known": strongest_known(advisor.task, advisor.history.frame, names),
+    }

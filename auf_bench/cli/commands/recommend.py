@@ -1,0 +1,51 @@
+"""`auf-bench recommend`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from auf_bench.cli.summary import print_summary
+
+
+def _reading(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="When a table is ambiguous")
+
+
+def command(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A task or benchmark file.")],
+    data: Annotated[
+        Path, typer.Option(metavar="HISTORY", help="Past rows: CSV, TSV, xlsx or Parquet.")
+    ],
+    new: Annotated[Path, typer.Option("--for", metavar="NEW", help="The rows to decide.")],
+    out: Annotated[Path, typer.Option(metavar="PLAN", help="The table to write the plan to.")],
+    method: Annotated[str, typer.Option(help="A name from `list`, or module:Class.")] = "cme-chain",
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A method parameter. Repeatable.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same plan.")] = 0,
+    report: Annotated[
+        Path | None, typer.Option(metavar="PAGE", help="Also write an HTML page of evidence.")
+    ] = None,
+    decimal: Annotated[str | None, _reading("point|comma", "The decimal mark in 1.234.")] = None,
+    percent: Annotated[
+        str | None, _reading("points|fraction", "Whether 12% is 12 or 0.12 in the task.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _reading("COLUMN=CODE", "A code for a missing value. Repeatable.")
+    ] = None,
+    encoding: Annotated[str | None, _reading("NAME", "The text encoding, such as cp1251.")] = None,
+) -> None:
+    """Choose actions for new rows, from a table of past ones."""
+    from auf_bench.api.advice import PlanFiles, parse_params, recipe_for, recommend
+    from auf_bench.cli.progress import ProgressBar
+    from auf_bench.files.table_cells import Reading
+
+    files = PlanFiles(task, data, new, out, report)
+    recipe = recipe_for(method, seed, parse_params(param or []))
+    reading = Reading(decimal, percent, tuple(missing or ()), encoding)
+    with ProgressBar() as progress:
+        advice = recommend(files, recipe, reading, progress)
+        for warning in advice.warnings:
+            progress.say(f"warning: {warning}")
+    print_summary(advice.summary | {"Plan": str(out)} | ({"Page": str(report)} if report else {}))
