@@ -18,6 +18,7 @@ from auf_bench.problem.task import Task
 
 # In standard deviations: the inner rectangle's least width, and the half-side that it starts from.
 _THINNEST, _AMPLE = 1e-3, 8.0
+_MOST_RESTARTS, _SETTLED = 10, 1e-10
 
 
 class Care(Settings):
@@ -65,15 +66,15 @@ def _rectangle(margins: Margins, problem: Problem) -> tuple[Array, float, str]:
         value, below, above = _loss(lower - slides @ v, upper - slides @ v)
         return value, -(below + above) @ slides
 
-    result = minimize(
-        loss,
-        np.zeros(len(problem.low)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(problem.low, problem.high),
-        options={"ftol": 1e-13, "gtol": 1e-9},
-    )
-    return result.x, -result.fun, "ok"
+    v, lowest = np.zeros(len(problem.low)), np.inf
+    box, options = Bounds(problem.low, problem.high), {"ftol": 1e-13, "gtol": 1e-9}
+    # L-BFGS-B now and then stalls beside a bound and calls that convergence; a restart frees it.
+    for _ in range(_MOST_RESTARTS):
+        result = minimize(loss, v, jac=True, method="L-BFGS-B", bounds=box, options=options)
+        v, gain, lowest = result.x, lowest - result.fun, result.fun
+        if gain < _SETTLED:
+            break
+    return v, -lowest, "ok"
 
 
 def _inner_rectangle(noise: Array, problem: Problem) -> tuple[Array, float, str]:

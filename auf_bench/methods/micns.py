@@ -99,14 +99,11 @@ def _programme(cost: Cost, radius: float, problem: Problem) -> tuple[Array, floa
     if (size := np.linalg.norm(root * problem.unit * start)) == 0:
         return start, reached, "ok"
     stretch, offset = root * problem.unit / size, root * (problem.origin - cost.reference) / size
-    matrix = problem.gains / stretch
-    lengths = np.linalg.norm(matrix, axis=1)
-    moved = lengths > 0
     best = descend(
         lambda x: (float(x @ (x / 2 + offset)), x + offset),
         start * stretch,
-        matrix[moved] / lengths[moved, None],
-        (problem.slack - reached + _ROOM)[moved] / lengths[moved],
+        problem.gains / stretch,
+        problem.slack - reached + _ROOM,
         (problem.low * stretch, problem.high * stretch),
     )
     return best / stretch, reached, "ok"

@@ -74,9 +74,9 @@ class LinearGaussian:
         names = design.task.variables
         edges = np.cumsum([design.width(name) for name in names])
         width = int(edges[-1])
-        factor = np.zeros((width, width))
+        factor: Array = np.zeros((width, width))
         for rows in blocks(design.n_rows, width, max(_VALUES_AT_ONCE, 2 * width**2)):
-            factor = np.linalg.qr(np.vstack([factor, design.stacked(names, rows)]), mode="r")
+            factor = _triangle(np.vstack([factor, design.stacked(names, rows)]))
         columns = np.split(factor / np.sqrt(design.n_rows), edges[:-1], axis=1)
         return cls(design, dict(zip(names, columns, strict=True)))
 
@@ -115,7 +115,12 @@ class LinearGaussian:
             residual = residual - inputs @ solution
             edges = np.cumsum([self.design.width(parent) for parent in parents])[:-1]
             slopes = dict(zip(parents, np.split(solution, edges), strict=True))
-        return _Equation(slopes, np.linalg.qr(residual, mode="r"))
+        return _Equation(slopes, _triangle(residual))
+
+
+def _triangle(matrix: Array) -> Array:
+    """The square R with RᵀR = matrixᵀ matrix."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _principal_root(covariance: Array, scales: Array) -> Array:

@@ -47,7 +47,7 @@ class Network:
     def hidden(self, inputs: Array) -> Array:
         hidden: Array = np.dot(inputs, self.first)
         hidden += self.bias
-        return np.maximum(hidden, 0, out=hidden)
+        return _relu(hidden)
 
     def loss(self, inputs: Array, targets: Array, likelihood: Likelihood) -> float:
         """The mean loss."""
@@ -85,10 +85,15 @@ class Network:
         slopes = np.empty((contexts, draws, paths.shape[1]), dtype=layer.dtype)
         for part in blocks(contexts, draws * width, _HIDDEN_AT_ONCE):
             hidden = inputs[part] @ layer[part]
-            outputs[part] = np.maximum(hidden, 0, out=hidden) @ self.second
+            outputs[part] = _relu(hidden) @ self.second
             if wanted.any():
                 slopes[part] = np.greater(hidden, 0, out=hidden) @ paths
         return outputs + self.offset, slopes.reshape(contexts, draws, n_outputs, wanted.sum())
+
+
+def _relu(values: Array) -> Array:
+    """In place. NumPy takes twice as long when the zero is a scalar."""
+    return np.asarray(np.maximum(values, np.zeros(values.shape[-1], values.dtype), out=values))
 
 
 def train(
