@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -30,9 +29,8 @@ _EXACT = 0.01
 class Settings:
     """`auto` takes, for each variable, trees if they predict held-out rows clearly better."""
 
-    mechanism: Literal["auto", "linear", "trees"] = "auto"
+    mechanism: str = "auto"
     trees: int = 300
-    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.mechanism not in (kinds := ("auto", "linear", "trees")):
@@ -43,7 +41,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Fit:
-    """`explained` is the held-out share of variance (for levels, of entropy) that parents remove."""
+    """`explained` is the held-out share of variance (or of entropy) that the parents remove."""
 
     name: str
     mechanism: Fitted
@@ -53,7 +51,7 @@ class Fit:
 
 def fit_mechanisms(task: Task, rows: pd.DataFrame, settings: Settings) -> Iterator[Fit]:
     """Each variable's fit, parents first. Blocks become chains, led by context and actions."""
-    table = _Table.of(task, rows, rng_for("derive", settings.seed))
+    table = _Table.of(task, rows, rng_for("derive"))
     for name, parents in task.dag(tuple(task.actions)).items():
         inputs = {parent: table.categories.get(parent) for parent in parents}
         levels = table.categories.get(name) or _few_values(table.columns[name])
@@ -168,7 +166,7 @@ def _fit_quantity(name: str, inputs: Inputs, table: _Table, settings: Settings) 
     # The map is fitted on the real parents. On generated ones it would absorb the errors of the
     # graph, and rescale this variable's response to hide them.
     predicted = np.resize(predicted, _MAP_DRAWS)
-    rng = rng_for("map", settings.seed)
+    rng = rng_for("map")
     uniforms = rng.permutation(even_uniforms(_MAP_DRAWS, 1, rng)[:, 0])
     if explained is not None and 1 - explained < _EXACT**2:
         raw, real = quantiles.identity_map(column)

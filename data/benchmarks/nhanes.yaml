@@ -26,3 +26,4 @@ actions:
   Sedentary_min: {min: 120, max: 600}
   BMI: {min: 20, max: 35}
 goal: [HbA1c < 5.7, FPG < 100]
+categorical: [Education, FamilyHx_Diabetes, Race, Sex]

@@ -1,0 +1,149 @@
+"""A real table to a semi-synthetic benchmark."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from auf_bench.datasets import nhanes, nhanes_files
+from auf_bench.errors import InputError
+from auf_bench.files.builtin import DATA, locate
+from auf_bench.files.documents import read_document
+from auf_bench.files.fitted import write_fitted, write_plain
+from auf_bench.files.fitted_benchmark import write_benchmark
+from auf_bench.files.table_cells import Reading
+from auf_bench.files.table_sources import split_sheet
+from auf_bench.files.tables import read_rows
+from auf_bench.files.tasks import load_task
+from auf_bench.models.fitted import Category
+from auf_bench.numerics.seeds import rng_for
+from auf_bench.reports.style import save_figure
+from auf_bench.reports.validation_figure import draw_validation
+from auf_bench.simulators.derive import Fit, Settings, fit_mechanisms
+from auf_bench.simulators.derive_benchmark import assemble
+from auf_bench.simulators.derive_fidelity import Aggregates, Fidelity
+
+Progress = Callable[[str, int, int], None]
+
+_SAMPLE_ROWS = 100_000
+_NHANES_SETTINGS = Settings("trees", 120)
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    """`force` allows earlier output to be replaced. `reading` settles an ambiguous table."""
+
+    force: bool = False
+    reading: Reading = field(default_factory=Reading)
+
+
+@dataclass(frozen=True)
+class Derived:
+    """The files written, the benchmark first, and how well they imitate the table."""
+
+    files: tuple[Path, ...]
+    fits: tuple[Fit, ...]
+    real: Aggregates
+    fidelity: Fidelity
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NhanesSource:
+    """A folder of XPT files, a joined raw table, or else a download (from CDC by default)."""
+
+    xpt: Path | None = None
+    data: Path | None = None
+    url: str | None = None
+    cache: Path | None = None
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, [self.xpt, self.data, self.url or self.cache])) > 1:
+            raise InputError("give one source: --xpt, --data, or a download (--url, --cache).")
+
+    def read(self, progress: Progress) -> pd.DataFrame:
+        if self.data:
+            return nhanes_files.read_joined(self.data)
+        if self.xpt:
+            return nhanes_files.read_folder(self.xpt)
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        cache = self.cache or caches / "auf-bench" / "nhanes"
+        nhanes_files.download(self.url or nhanes_files.CDC_URL, cache, progress)
+        return nhanes_files.read_folder(cache)
+
+
+def _quietly(description: str, done: int, total: int) -> None:
+    """Show no progress."""
+
+
+def derive(
+    task: str | Path,
+    data: str | Path,
+    out: str | Path,
+    options: Options | None = None,
+    progress: Progress = _quietly,
+) -> Derived:
+    """Fit the variables of `task` to the table `data`, and write the benchmark `out`."""
+    options, data, path = options or Options(), Path(data), locate("benchmark", task)
+    job = _Job(path, Path(out), options)
+    job.check_outputs(job.files, [split_sheet(data)[0]], options.force)
+    rows = read_rows(data, job.task, reading=options.reading)
+    return job.run(rows.frame, rows.notes, progress)
+
+
+def rebuild_nhanes(
+    out: str | Path, source: NhanesSource, force: bool = False, progress: Progress = _quietly
+) -> Derived:
+    """Derive `nhanes` afresh, and keep the real table's aggregates beside it."""
+    job = _Job(DATA / "nhanes" / "task.yaml", Path(out), _NHANES_SETTINGS)
+    aggregates = job.out.with_suffix(".aggregates.json")
+    inputs = [split_sheet(source.data)[0]] if source.data else []
+    job.check_outputs([*job.files, aggregates], inputs, force)
+    derived = job.run(nhanes.prepare(source.read(progress)), (), progress)
+    write_plain(aggregates, derived.real)
+    return replace(derived, files=(*derived.files, aggregates))
+
+
+class _Job:
+    """One task, and the files that its benchmark goes to."""
+
+    def __init__(self, task: Path, out: Path, settings: Settings) -> None:
+        if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
+            raise InputError(f"{out}: a benchmark is a YAML file. Name one, such as mine.yaml.")
+        self.task, self.document = load_task(task), read_document(task)
+        self.out, self.settings = out, settings
+        self.generator = out.with_suffix(".fitted.json")
+        self.figure = out.with_name(f"{out.stem}-validation")
+        self.files = (out, self.generator, *(Path(f"{self.figure}.{e}") for e in ("png", "pdf")))
+        entries = (self.document.data.get("variables") or {}).values()
+        self.inputs = [task, *(task.parent / e["fitted"] for e in entries if isinstance(e, dict))]
+
+    def check_outputs(self, outputs: Iterable[Path], inputs: list[Path], force: bool) -> None:
+        present = [path for path in outputs if path.exists()]
+        for path in present:
+            if any(other.exists() and path.samefile(other) for other in (*self.inputs, *inputs)):
+                raise InputError(f"{path} is an input, so it is never replaced. Change --out.")
+        if present and not force:
+            raise InputError(f"{present[0]} exists. Change --out, or add --force to replace it.")
+
+    def run(self, rows: pd.DataFrame, notes: Iterable[str], progress: Progress) -> Derived:
+        fits: list[Fit] = []
+        with self.document.locating():
+            pending = fit_mechanisms(self.task, rows, self.settings)
+            for done in range(total := len(self.task.variables)):
+                progress("Fitting", done, total)
+                fits.append(next(pending))
+            mechanisms = {fit.name: fit.mechanism for fit in fits}
+            benchmark, remarks = assemble(self.task, mechanisms, rows)
+        discrete = [name for name, m in mechanisms.items() if isinstance(m, Category)]
+        real = Aggregates.of(benchmark.task, rows, discrete)
+        sample = benchmark.sample(_SAMPLE_ROWS, rng_for("fidelity", 0))
+        fidelity = Fidelity.of(real, benchmark.task, sample)
+        save_figure(draw_validation(fidelity), self.figure)
+        write_fitted(self.generator, mechanisms)
+        description = self.document.data.get("description") or f"Fitted to {len(rows):,} rows."
+        write_benchmark(self.out, benchmark.task, mechanisms, self.generator.name, description)
+        notes = (*notes, *remarks, *fidelity.doubts(len(rows)))
+        return Derived(self.files, tuple(fits), real, fidelity, notes)

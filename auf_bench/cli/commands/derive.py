@@ -1,0 +1,27 @@
+"""`auf-bench derive`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    task: Annotated[str, typer.Argument(help="A task file, or a benchmark whose graph to use.")],
+    data: Annotated[Path, typer.Option(help="The real table: CSV, TSV, xlsx or Parquet.")],
+    out: Annotated[Path, typer.Option(help="The benchmark file to write, such as mine.yaml.")],
+    mechanism: Annotated[
+        str, typer.Option(help="linear, trees, or auto: the better one for each variable.")
+    ] = "auto",
+    trees: Annotated[int, typer.Option(help="The most boosting rounds for a variable.")] = 300,
+    force: Annotated[bool, typer.Option("--force", help="Replace earlier output.")] = False,
+) -> None:
+    """Fit a semi-synthetic benchmark to a real table."""
+    from auf_bench.api.derive import Options, derive
+    from auf_bench.cli.fidelity import show
+    from auf_bench.cli.progress import ProgressBar
+
+    options = Options(mechanism, trees, force)
+    with ProgressBar() as progress:
+        derived = derive(task, data, out, options, progress)
+    show(derived)

@@ -1,0 +1,4 @@
+study: nhanes-validation
+description: Rows from the nhanes generator against the real table's aggregates.
+rows: 100000
+seed: 0
