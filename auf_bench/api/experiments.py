@@ -39,7 +39,7 @@ from auf_bench.studies.base import STUDIES, build_study
 from auf_bench.validation import validated
 
 if TYPE_CHECKING:
-    from auf_bench.api.reports import Report
+    from auf_bench.reports.document import Report
 
 PathLike = str | os.PathLike[str]
 
@@ -142,11 +142,12 @@ def _planned(request: Request) -> tuple[Plan, Path]:
     spec = request.spec if isinstance(request.spec, str) else Path(request.spec)
     source = read_source(spec, request.overrides)
     name, home = source.path.stem, source.path.parent
-    with source.locating(), importing_from([home.resolve(), Path.cwd()]):
+    folders = [home.resolve(), Path.cwd()]
+    with source.locating(), importing_from(folders):
         if "study" in source.data:
             plan = plan_study(name, _study(source.data))
         else:
-            plan = plan_experiment(name, read_experiment(source.data, home, FIGURES))
+            plan = plan_experiment(name, read_experiment(source.data, home, FIGURES), folders)
     return plan, Path("results", "runs", name) if request.out is None else Path(
         request.out
     ).expanduser()

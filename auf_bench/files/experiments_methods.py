@@ -107,8 +107,10 @@ def _effective(name: str, params: dict[str, Any], places: Mapping[str, KeyPath])
         raise
     except Exception as error:  # a plug-in's constructor may refuse its parameters in any way
         raise InputError(f"cannot construct {name}: {type(error).__name__}: {error}") from None
-    is_built_in = isinstance(method, BaseModel) and ":" not in name
-    return method.model_dump(mode="json") if is_built_in else params
+    # A plug-in's defaults are in its source, which is fingerprinted, and need not be plain data.
+    if isinstance(method, BaseModel) and ":" not in name:
+        return method.model_dump(mode="json")
+    return params
 
 
 def _shown(value: Any) -> str:

@@ -64,7 +64,7 @@ def _assign(data: Any, keys: list[str], value: Any) -> KeyPath:
     at: KeyPath = ()
     for key in keys[:-1]:
         at = (*at, step := _step(data, key, at))
-        child = data[step] if isinstance(data, list) else data.get(step)
+        child = data[step] if isinstance(step, int) else data.get(step)
         if child is None:
             data[step] = {}
         elif isinstance(child, str) and at[:-1] == ("methods",):

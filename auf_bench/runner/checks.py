@@ -78,7 +78,8 @@ def _column(column: "pd.Series", task: Task, contexts: pd.DataFrame) -> Array:
     action = task.actions[name]
     is_set = column.notna().to_numpy()
     if isinstance(action, Discrete) and isinstance(action.values[0], str):
-        values: Array = column.to_numpy(dtype=object, na_value=None)
+        values: Array = np.array(column.tolist(), dtype=object)
+        values[~is_set] = None
     else:
         try:
             values = column.to_numpy(dtype=float, na_value=np.nan)
@@ -117,7 +118,7 @@ def _check_nans(given: pd.DataFrame, actions: pd.DataFrame, task: Task) -> None:
         member = np.isin(names, allowed)
         doubtful = is_nan[:, member].any(axis=1) & ~is_set[:, ~member].any(axis=1)
         _refuse(
-            doubtful,
+            np.asarray(doubtful),
             f"{names[int((is_nan[doubtful.argmax()] & member).argmax())]} is not a number",
             np.full(len(given), np.nan),
             " To leave an action alone on purpose use pd.NA, as actions.convert_dtypes() does, or "

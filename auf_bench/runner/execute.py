@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -42,6 +43,8 @@ def run_missing(
     """Complete `outcomes`. A record is saved before it is counted, and a failure never is."""
     lock = threading.Lock()
     warned: set[tuple[str, str]] = set()
+    cells = Counter(own for own, *_ in plan.cells)
+    done = sum(cells[key] for key in outcomes)
 
     def announce(job: Job, outcome: Outcome) -> None:
         if isinstance(outcome, Failure):
@@ -55,18 +58,20 @@ def run_missing(
                 listener.say(f"warning: {job.subject} on {job.place}: {warning}")
 
     def finish(job: Job, outcome: Outcome) -> None:
+        nonlocal done
         if not isinstance(outcome, Failure):
             store.save(job.key, outcome)
         with lock:
             outcomes[job.key] = outcome
+            done += cells[job.key]
             announce(job, outcome)
-            listener(plan.manifest["name"], len(outcomes), len(plan.jobs))
+            listener(plan.manifest["name"], done, len(plan.cells))
 
     for job in plan.jobs:
         if job.key in outcomes:
             announce(job, outcomes[job.key])
     if missing := [job for job in plan.jobs if job.key not in outcomes]:
-        listener(plan.manifest["name"], len(outcomes), len(plan.jobs))
+        listener(plan.manifest["name"], done, len(plan.cells))
         pool(missing, plan.workspace, finish)
 
 

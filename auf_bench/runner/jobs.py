@@ -1,7 +1,8 @@
 """What passes between a run and its workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from auf_bench.runner.code import Code, Module
@@ -52,5 +53,6 @@ class Workspace:
     """What a run's jobs share. It is sent once to each worker, which needs no file of the run."""
 
     code: dict[str, Code]
-    modules: dict[str, Module]  # the plug-ins that are not installed
+    modules: dict[str, Module] = field(default_factory=dict)  # plug-ins that are not installed
     benchmarks: dict[str, bytes] = field(default_factory=dict)  # pickled, by digest
+    folders: Sequence[Path] = ()  # where those plug-ins' other imports are, on this machine

@@ -1,7 +1,7 @@
 """An experiment or a study as jobs, each keyed by all that its result depends on."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from auf_bench.errors import InputError
 from auf_bench.files.builtin import DATA
 from auf_bench.files.experiments import Arena, Cell, Experiment
 from auf_bench.files.experiments_schema import MAX_CELLS, CommonKeys
-from auf_bench.files.tasks import load_benchmark
 from auf_bench.methods.registry import BUILT_IN, ORACLE
 from auf_bench.runner.code import CodeReader, digest
 from auf_bench.runner.jobs import Job, Outcome, ScenarioName, Workspace
@@ -29,7 +28,7 @@ _HARNESS = (_WORKER, "auf_bench.files.tasks")
 
 @dataclass(frozen=True)
 class Plan:
-    """`cells` has the keys that each cell (or part) needs. Cells may share jobs.
+    """`cells` has the keys that each cell (or part) needs, its own first. Cells may share jobs.
 
     `tables` turns the jobs' outcomes, by key, into the tables to save, by file name.
     """
@@ -41,7 +40,8 @@ class Plan:
     tables: Callable[[Mapping[str, Outcome]], dict[str, pd.DataFrame]]
 
 
-def plan_experiment(name: str, experiment: Experiment) -> Plan:
+def plan_experiment(name: str, experiment: Experiment, folders: Sequence[Path]) -> Plan:
+    """Call this while plug-ins can be imported from `folders`."""
     reader = CodeReader()
     code = {ORACLE: reader.read([*_HARNESS, _YARDSTICK])}
     for method in {method.name for method in experiment.methods} - {ORACLE}:
@@ -64,11 +64,12 @@ def plan_experiment(name: str, experiment: Experiment) -> Plan:
     # Each scenario's jobs stand together, so that a worker can keep its data between them.
     order = {job.scenario: position for position, job in enumerate(yardsticks.values())}
     benchmarks = {a.benchmark.digest: pickle.dumps(a.benchmark) for a in experiment.arenas}
+    by_print = {prints[method]: found for method, found in code.items()}
     digests = {arena.name: arena.benchmark.digest for arena in experiment.arenas}
     return Plan(
         new_manifest(name, _resolved(experiment), _identity(experiment), digests),
         sorted(jobs.values(), key=lambda job: order[job.scenario]),
-        Workspace({prints[method]: code[method] for method in code}, reader.local, benchmarks),
+        Workspace(by_print, reader.local, benchmarks, folders if reader.local else ()),
         list(keys),
         lambda outcomes: cell_tables(cells, [(outcomes[own], outcomes[y]) for own, y in keys]),
     )
@@ -155,15 +156,16 @@ def plan_study(name: str, request: StudyRequest) -> Plan:
         raise InputError(f"a study has 1 to {MAX_CELLS:,} parts, got {len(request.parts):,}.")
     code = CodeReader().read([*_HARNESS, _PART], request.reference.partition(":")[0])
     fingerprint = code.fingerprint
-    own_data = sorted(_benchmark_files(request.effective))
-    # A study names its benchmarks in its own way, so it is taken to depend on all built-in ones.
-    built_in = sorted(digest(path.read_bytes()) for path in DATA.glob("*/**/*") if path.is_file())
-    shared = digest([fingerprint, request.reference, request.effective, own_data, built_in])
+    # A part that gives no `digest` of its benchmark is taken to read any of the built-in data.
+    data = sorted({str(part.get("digest", "")) for part in request.parts})
+    files = [path for path in DATA.glob("*/**/*") if path.is_file()] if "" in data else []
+    built_in = sorted(digest(path.read_bytes()) for path in files)
+    shared = digest([fingerprint, request.reference, request.effective, built_in])
     jobs = [
         Job(
             digest([shared, part]),
             request.study,
-            ", ".join(f"{key} {value}" for key, value in part.items()) or "its one part",
+            ", ".join(f"{key} {value}" for key, value in part.items() if key != "digest"),
             f"{_PART}:prepare",
             {"study": request.reference, "settings": request.settings, "part": part},
             fingerprint,
@@ -174,24 +176,9 @@ def plan_study(name: str, request: StudyRequest) -> Plan:
     identity = {"study": request.study, "settings": request.settings}
     spec = {**identity, "description": request.common.description}
     return Plan(
-        new_manifest(name, spec, identity, own_data),
+        new_manifest(name, spec, identity, data),
         list({job.key: job for job in jobs}.values()),
-        Workspace({fingerprint: code}, {}),
+        Workspace({fingerprint: code}),
         [(job.key,) for job in jobs],
         lambda outcomes: {STUDY: study_table([outcomes[job.key] for job in jobs])},
     )
-
-
-def _benchmark_files(value: object) -> Iterator[str]:
-    """The digests of the benchmark files that a study's settings name, at any depth."""
-    if isinstance(value, dict):
-        yield from _benchmark_files([*value, *value.values()])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _benchmark_files(item)
-    elif isinstance(value, str) and value.endswith((".yaml", ".yml")):
-        path = Path(value).expanduser()
-        try:
-            yield load_benchmark(path).digest
-        except InputError:  # a task file, or one that the study itself will refuse
-            yield digest(path.read_bytes()) if path.is_file() else ""

@@ -44,7 +44,7 @@ def _is_in(name: str, folders: Sequence[Path]) -> bool:
     )
 
 
-class SentModules(MetaPathFinder, SourceLoader):
+class SentModules(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # SourceLoader's own stub
     """Imports the bytes that were fingerprinted, whether or not their files are on this machine."""
 
     def __init__(self, modules: Mapping[str, Module]) -> None:

@@ -113,7 +113,6 @@ def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
             dtype=dict.fromkeys(text, "str"),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
         )
     except ValueError as error:

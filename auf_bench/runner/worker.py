@@ -34,6 +34,7 @@ class Worker:
         self._thread_pools = cache(self._check_code)
         self._checked = set(workspace.modules)
         sys.meta_path.insert(0, SentModules(workspace.modules))
+        sys.path.extend(map(str, workspace.folders))
 
     def run(self, job: Job, on_start: Callable[[], None]) -> Outcome:
         try:

@@ -20,14 +20,12 @@ def command(
     """List the built-in benchmarks, methods with their parameters, and experiments."""
     from auf_bench.api.experiments_listing import built_in_files, built_in_methods
 
-    readers = {
-        Section.benchmarks: lambda: built_in_files("benchmark"),
-        Section.methods: built_in_methods,
-        Section.experiments: lambda: built_in_files("experiment"),
-    }
     blocks = []
     for shown in [section] if section else Section:
-        entries = readers[shown]()
+        if shown is Section.methods:
+            entries = built_in_methods()
+        else:
+            entries = built_in_files("benchmark" if shown is Section.benchmarks else "experiment")
         width = max((len(entry.name) for entry in entries), default=0)
         lines = [shown.capitalize()]
         for entry in entries:
