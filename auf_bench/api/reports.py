@@ -1,23 +1,20 @@
 """Drawing a run's report again, and checking a run against a reference."""
 
-import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from auf_bench.errors import InputError
+from auf_bench.reports.outcome import Report
 from auf_bench.reports.regression import Verdict, compare
-from auf_bench.runner.results import CELL_NAMES, CELLS, MANIFEST, Results, load_results
+from auf_bench.reports.spec import checked_spec
+from auf_bench.runner.results import CELL_NAMES, CELLS, Results, load_results
 
-if TYPE_CHECKING:
-    from auf_bench.reports.document import Report
-
-DEFAULT_TOLERANCE = 0.01
+__all__ = ["Report", "Verdict", "check", "report"]
 
 
-def report(folder: str | os.PathLike[str]) -> "Report":
+def report(folder: str | os.PathLike[str]) -> Report:
     """Write a results folder's summaries, figures and page, from its saved records alone."""
     # Imported here, so that `check` loads no plotting library.
     from auf_bench.reports.experiment import report_experiment
@@ -25,12 +22,7 @@ def report(folder: str | os.PathLike[str]) -> "Report":
     from auf_bench.studies.base import build_study
 
     results = load_results(folder)
-    if "spec" not in results.manifest:
-        raise InputError(
-            f"{results.folder}: there is no {MANIFEST} here to say what was run. Give a folder "
-            "written by `run`."
-        )
-    spec = results.manifest["spec"]
+    spec = checked_spec(results)
     if "study" in spec:
         return report_study(results, build_study(spec["study"], spec["settings"]).present)
     _require_sound(results)
@@ -40,12 +32,12 @@ def report(folder: str | os.PathLike[str]) -> "Report":
 def check(
     folder: str | os.PathLike[str],
     against: str | os.PathLike[str],
-    tolerance: float = DEFAULT_TOLERANCE,
+    tolerance: float = 0.01,
 ) -> Verdict:
     """Compare two folders' results.csv, row by row on benchmark, label, n_train and seed."""
-    if not (math.isfinite(tolerance) and 0 <= tolerance < 1):
+    if not 0 <= tolerance <= 1:
         raise InputError(
-            f"the tolerance is a fall in a probability, at least 0 and below 1, got {tolerance:g}. "
+            f"the tolerance is a fall in a probability, from 0 to 1, got {tolerance:g}. "
             "For one percentage point, give 0.01."
         )
     cells, reference = _cells(folder), _cells(against)

@@ -42,7 +42,7 @@ def calibration(summary: Summary) -> Iterator[Drawing]:
         "The gap is the mean absolute difference; coverage and width are of the 90% intervals."
     )
     if len(labels) < len(claimants):
-        caption += f" Of {len(claimants):,} methods, those with the least regret are drawn."
+        caption += f" Of {len(claimants):,} methods, only the best {len(labels)} are drawn."
     yield Drawing(figure, caption)
     yield from _coverage(summary, labels)
 
@@ -84,10 +84,9 @@ def _coverage(summary: Summary, labels: list[str]) -> Iterator[Drawing]:
     found = groups.dropna(subset="coverage")[["method", "n_train"]].drop_duplicates()
     for batch in charts.batches(list(found.itertuples(index=False)), 4):
         titles = [f"{m}, N={n:,}" if len(summary.sizes) > 1 else str(m) for m, n in batch]
-        figure, panels = dot_panels(titles, summary.benchmarks)
+        figure, panels = dot_panels(titles, summary.benchmarks, "coverage of the 90% intervals")
         for axes, (method, size) in zip(panels, batch, strict=True):
             rows = groups[(groups["method"] == method) & (groups["n_train"] == size)]
             axes.axvline(NOMINAL_COVERAGE, **charts.ORACLE_LOOK)
             dots(axes, rows.assign(method=rows["benchmark"]), summary.benchmarks, "coverage")
-        figure.supxlabel("share of 90% intervals that hold the true chance")
         yield Drawing(figure, f"Coverage on each benchmark. {charts.remarks(summary)}")

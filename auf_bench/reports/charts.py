@@ -13,11 +13,11 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from auf_bench.arrays import Array
 from auf_bench.methods.registry import ORACLE
-from auf_bench.reports.style import GREY, INK, MARKERS, PALETTE, plain
+from auf_bench.reports.style import GREY, INK, MARKERS, PALETTE, plain, room_for
 from auf_bench.reports.summary import Summary
 
 Item = TypeVar("Item")
@@ -55,7 +55,7 @@ def remarks(summary: Summary, shown: Sequence[str] | None = None) -> str:
 
 def left_out(summary: Summary, shown: Sequence[str]) -> str:
     total = len(summary.methods)
-    note = f"Of {total:,} methods, only the {len(shown)} with the least regret are drawn."
+    note = f"Of {total:,} methods, only the best {len(shown)} are drawn."
     return note if len(shown) < total else ""
 
 
@@ -94,7 +94,7 @@ def key(figure: Figure, entries: Mapping[str, Look]) -> None:
     """A legend above the panels, with the figure made taller to hold it."""
     labels = [plain(label, LABEL_LENGTH) for label in entries]
     width, height = figure.get_size_inches()
-    columns = max(1, int(width / (0.6 + 0.068 * max(map(len, labels), default=0))))
+    columns = max(1, int(width / (0.6 + 0.068 * max(map(room_for, labels), default=0))))
     rows = math.ceil(len(labels) / columns)
     figure.set_size_inches(width, height + 0.18 * rows)
     handles = [Line2D([], [], **look) for look in entries.values()]
@@ -109,15 +109,14 @@ def value_axis(axes: Axes, values: Sequence[float]) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
     places = np.log(tried) if by_ratio else np.array(tried)
-    room = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    needed = 0.075 * max(len(short(value)) for value in tried)
-    if len(tried) == 1 or np.diff(places).min() / np.ptp(places) * room > needed:
-        axes.set_xticks(tried)
-    elif by_ratio:
-        wide = tried[-1] >= 50 * tried[0]
-        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 3), numticks=9))
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+    inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+    ticks, edge = [], -math.inf
+    for value, place in zip(tried, places / (np.ptp(places) or 1) * inches, strict=True):
+        half = 0.015 + 0.033 * len(short(value))
+        if place - half >= edge:
+            ticks.append(value)
+            edge = place + half
+    axes.set_xticks(ticks)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: short(value)))
 
 
@@ -126,7 +125,7 @@ def short(value: float) -> str:
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if size <= abs(value) < 1e9:
             return f"{value / size:.3g}{suffix}"
-    if 0 < abs(value) < 1e-3:
+    if 0 < abs(value) < 1e-2:
         return np.format_float_scientific(value, precision=2, trim="-", exp_digits=1)
     return f"{value:.3g}"
 

@@ -25,16 +25,6 @@ class Section:
     figures: dict[Path, str] = field(default_factory=dict)  # PNG files, with their captions
 
 
-@dataclass(frozen=True)
-class Report:
-    """`table` is the summary in printable text, and `caveats` what its reader must know."""
-
-    table: pd.DataFrame
-    figures: Path
-    page: Path
-    caveats: list[str]
-
-
 def cleared_figures(folder: Path) -> Path:
     """The figures' folder, without the figures of an earlier report. Other files stay."""
     figures = folder / FIGURES_FOLDER

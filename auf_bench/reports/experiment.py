@@ -11,13 +11,13 @@ from auf_bench.reports.catalogue import FIGURES, NEEDS
 from auf_bench.reports.charts import Drawing
 from auf_bench.reports.document import (
     PAGE,
-    Report,
     Section,
     cleared_figures,
     write_page,
     write_summaries,
 )
 from auf_bench.reports.markdown import markdown_table
+from auf_bench.reports.outcome import Report
 from auf_bench.reports.style import save_figure, styled
 from auf_bench.reports.summary import Summary
 from auf_bench.reports.table import Table

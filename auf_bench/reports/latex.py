@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from auf_bench.reports.latex_text import breadth, latex_text
 from auf_bench.reports.table import Table
 
-_HEADER = r"""% Made by auf-bench, for \input. It needs no package, and uses booktabs if that is loaded.
+_HEADER = r"""% Made by auf-bench, for \input. It needs no package, and uses booktabs if loaded.
 \providecommand{\toprule}{\hline}
 \providecommand{\midrule}{\hline}
 \providecommand{\bottomrule}{\hline}
@@ -25,16 +25,24 @@ def latex_document(paragraphs: list[str], tables: list[Table]) -> str:
 
 def _table(table: Table) -> str:
     rows = [[_compact(cell) for cell in row] for row in [table.header, *table.rows]]
-    widths = [
-        min(max(min(breadth(heading), _WIDEST_HEADING), *map(breadth, ["", *body])), _WIDEST_CELL)
-        for heading, *body in zip(*rows, strict=True)
-    ]
+    widths = _widths(rows)
     tabulars = [
         _tabular(table, {row: rows[row] for row in page}, {c: widths[c] for c in columns})
         for columns in table.blocks(_PAGE_WIDTH, [width + _PADDING for width in widths])
         for page in _pages(rows, widths)
     ]
     return "\n".join([*tabulars, _note(table.note)])
+
+
+def _widths(rows: list[list[str]]) -> list[float]:
+    """The room for each column. The first takes what a narrow table leaves over."""
+    wanted = [
+        max(min(breadth(heading), _WIDEST_HEADING), *map(breadth, ["0", *body]))
+        for heading, *body in zip(*rows, strict=True)
+    ]
+    rest = [min(width, _WIDEST_CELL) for width in wanted[1:]]
+    spare = _PAGE_WIDTH - sum(rest) - _PADDING * len(wanted) - 0.1
+    return [min(wanted[0], max(spare, _WIDEST_CELL)), *rest]
 
 
 def _compact(cell: str) -> str:

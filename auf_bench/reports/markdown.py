@@ -1,16 +1,17 @@
 """Tables as Markdown, in which every label stays the text that it is."""
 
+import html
 import re
 
 from auf_bench.reports.table import Table, one_line
 
 # An underscore inside a word, and a bracket with no address after it, mean nothing.
-_MARKUP = re.compile(r"[\\`*|<>&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|(?<=www)\.")
 _LIST_START = re.compile(r"^(\s*\d*)([-+=]|(?<=\d)[.)])(?=\s|$)")
 
 
 def markdown_text(text: object) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return html.escape(_MARKUP.sub(r"\\\g<0>", one_line(text)), quote=False)
 
 
 def markdown_paragraph(text: object) -> str:

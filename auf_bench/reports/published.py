@@ -9,13 +9,13 @@ from auf_bench.errors import unknown
 from auf_bench.files.builtin import DATA, built_in
 from auf_bench.files.documents import read_document
 from auf_bench.files.task_schema import Schema
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.numerics.seeds import rng_for
 from auf_bench.reports.statistics import REPLAYS, replay_range
 from auf_bench.reports.summary import Summary
 from auf_bench.reports.sweeps import Sweep
 from auf_bench.reports.table import NOTHING, Table, share
 from auf_bench.validation import validated
+
+_REPLAY_SEED = 0
 
 TITLE = "Published against measured"
 COLUMNS = (
@@ -59,6 +59,9 @@ def load_published() -> Published:
 
 def is_built_in(summary: Summary, benchmark: str) -> bool:
     """By content, since a user's own file may share a built-in's name."""
+    # This loads scipy.stats and scipy.optimize, which most reports do without.
+    from auf_bench.files.tasks import load_benchmark
+
     path = built_in("benchmark").get(benchmark)
     digests = {entry["name"]: entry["digest"] for entry in summary.spec["benchmarks"]}
     return path is not None and load_benchmark(path).digest == digests.get(benchmark)
@@ -71,7 +74,7 @@ def verdicts(summary: Summary) -> pd.DataFrame:
     comparable = [b for b in summary.benchmarks if b in paper.table1 and is_built_in(summary, b)]
     groups = groups[groups["benchmark"].isin(comparable) & groups["method"].isin(names)]
     decisions = decisions[decisions["n_train"] == paper.protocol.n_train]
-    chances = {key: rows for key, rows in decisions.groupby(["benchmark", "method"])["success"]}
+    chances = dict(iter(decisions.groupby(["benchmark", "method"])["success"]))
     rows = []
     for group in groups[groups["n_train"] == paper.protocol.n_train].to_dict("records"):
         benchmark, label = group["benchmark"], group["method"]
@@ -82,11 +85,11 @@ def verdicts(summary: Summary) -> pd.DataFrame:
         if group["ok"] == group["planned"] and (benchmark, label) in chances:
             # Sorted, so that the order of a spec's seeds cannot turn a verdict.
             ours = np.sort(chances[benchmark, label].to_numpy(dtype=float))
-            rng = rng_for("replay", benchmark, names[label])
+            rng = np.random.default_rng(_REPLAY_SEED)
             low, high = replay_range(ours, paper.protocol.seeds, paper.protocol.trials, rng)
             verdict = "above" if mean > high else "below" if mean < low else "agrees"
-        measured = group["success"] + np.array([0, -1, 1]) * group["success_margin"]
-        measured[0] = group["success"]
+        ends = group["success"] + np.array([-1, 1]) * group["success_margin"]
+        measured = (group["success"], *ends)
         theirs = (names[label], mean, deviation)
         rows.append((benchmark, label, *theirs, *measured, low, high, group["oracle"], verdict))
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -112,7 +115,7 @@ def verdict_table(summary: Summary, rows: pd.DataFrame) -> Table:
 def _explanation(summary: Summary, rows: pd.DataFrame) -> list[str]:
     paper = load_published()
     protocol = paper.protocol
-    counts = ", ".join(f"{count} {name}" for name, count in rows["verdict"].value_counts().items())
+    counts = ", ".join(f"{name} {count}" for name, count in rows["verdict"].value_counts().items())
     said = [
         f"Verdicts: {counts}." if counts else "No cell of this experiment has a published figure.",
         "Published is the paper's mean ± standard deviation; measured is our mean ± half its 95% "

@@ -14,7 +14,16 @@ from auf_bench.methods.registry import ORACLE
 from auf_bench.reports import charts
 from auf_bench.reports.charts import LABEL_LENGTH, MOST_PANELS, TITLE_LENGTH, Drawing
 from auf_bench.reports.size_figures import against_size
-from auf_bench.reports.style import BLUE, GREY, PAGE_WIDTH, RED, columns_for, new_figure, plain
+from auf_bench.reports.style import (
+    BLUE,
+    GREY,
+    PAGE_WIDTH,
+    RED,
+    columns_for,
+    new_figure,
+    plain,
+    room_for,
+)
 from auf_bench.reports.summary import Summary
 
 _MOST_DOTS = 24  # in a panel
@@ -33,13 +42,12 @@ def results(summary: Summary) -> Iterator[Drawing]:
     longest = min(max(map(len, rivals)), LABEL_LENGTH)
     most = min(MOST_PANELS, (4 if longest < 20 else 3) * (_MOST_DOTS_DOWN // (len(rivals) + 3)))
     for benchmarks in charts.batches(summary.benchmarks, most):
-        figure, panels = dot_panels(benchmarks, rivals)
+        figure, panels = dot_panels(benchmarks, rivals, "chance of meeting the goal")
         for axes, benchmark in zip(panels, benchmarks, strict=True):
             rows = summary.groups[summary.groups["benchmark"] == benchmark]
             axes.axvline(_level(summary, benchmark, "no_action"), **charts.NO_ACTION_LOOK)
             axes.axvline(_level(summary, benchmark, "oracle"), **charts.ORACLE_LOOK)
             dots(axes, rows, rivals, "success")
-        figure.supxlabel("chance of meeting the goal")
         leader = {"color": RED, "marker": "D", "linestyle": ""}
         entries = {"no action": charts.NO_ACTION_LOOK, "oracle": charts.ORACLE_LOOK}
         charts.key(figure, entries | {"leading method": leader})
@@ -52,10 +60,12 @@ def _level(summary: Summary, benchmark: str, measure: str) -> float:
     return float(cells.groupby("seed")[measure].mean().mean())
 
 
-def dot_panels(titles: Sequence[str], labels: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def dot_panels(
+    titles: Sequence[str], labels: Sequence[str], measure: str
+) -> tuple[Figure, list[Axes]]:
     """Panels that share one column of labels."""
     texts = [plain(label, LABEL_LENGTH) for label in labels]
-    margin = 0.3 + 0.06 * max(map(len, texts))
+    margin = 0.3 + 0.06 * max(map(room_for, texts))
     columns = len(titles) if len(titles) == 5 and margin < 1 else columns_for(len(titles))
     columns = min(columns, 3) if margin > 1.5 else columns
     rows = math.ceil(len(titles) / columns)
@@ -72,6 +82,7 @@ def dot_panels(titles: Sequence[str], labels: Sequence[str]) -> tuple[Figure, li
         guides = {"color": "#E6E6E6", "linewidth": 0.6, "zorder": 0}
         axes.hlines(range(len(texts)), 0, 1, transform=axes.get_yaxis_transform(), **guides)
         axes.xaxis.set_major_locator(MaxNLocator(3 if columns > 3 else 4, steps=[1, 2, 5, 10]))
+    figure.supxlabel(measure, x=(1 + (margin - 0.3) / width) / 2)
     return figure, panels
 
 
@@ -135,9 +146,9 @@ def _regret_map(values: pd.DataFrame, texts: pd.DataFrame, means: "pd.Series[flo
     table = pd.DataFrame(grid, index=[*names, "mean of all"], columns=labels)
     if turned := len(labels) > _MOST_HEAT_COLUMNS:
         table, words = table.T, words.T
-    across, down = (max(map(len, axis)) for axis in (table.columns, table.index))
-    slanted = across > 7
-    width = min(PAGE_WIDTH, 1.3 + 0.06 * down + 0.55 * table.shape[1] + 0.02 * across * slanted)
+    across, down = (max(map(room_for, axis)) for axis in (table.columns, table.index))
+    slanted = across > 10 or across * table.shape[1] > 85
+    width = min(PAGE_WIDTH, 1.3 + 0.06 * down + 0.72 * table.shape[1] + 0.02 * across * slanted)
     height = 0.5 + 0.04 * across * slanted + 0.23 * max(table.shape[0], 4)
     figure, (axes,) = new_figure(size=(width, height))
     scale = PowerNorm(0.5, 0, np.nanmax([*grid.flat, 0.1]), clip=False)

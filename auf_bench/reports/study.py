@@ -7,12 +7,12 @@ import pandas as pd
 
 from auf_bench.reports.document import (
     PAGE,
-    Report,
     Section,
     cleared_figures,
     write_page,
     write_summaries,
 )
+from auf_bench.reports.outcome import Report
 from auf_bench.reports.published import beside_bank_case
 from auf_bench.reports.style import saved_figures, styled
 from auf_bench.reports.table import Table, as_text, settings_text

@@ -34,6 +34,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "figure.labelsize": 8.5,
     "figure.titlesize": 10.5,
     "font.size": 8.5,
@@ -90,21 +92,32 @@ def columns_for(panels: int) -> int:
 
 
 def plain(text: object, limit: int | None = None) -> str:
-    """Text that matplotlib shows as written, cut in the middle to `limit` characters."""
+    """Text that matplotlib shows as written, cut in the middle to fit `limit` letters."""
     shown = "".join(c if c.isprintable() or c == "\n" else " " for c in str(text))
-    if limit and len(shown) > limit:
+    if limit and room_for(shown) > limit:
+        limit = int(limit * len(shown) / room_for(shown))
         shown = f"{shown[: limit // 2]}…{shown[len(shown) - (limit - 1) // 2 :]}"
     # A legend drops a label that starts with an underscore.
     return "\u200b" * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def room_for(text: str) -> float:
+    """How many letters of average width would fill the same space."""
+    return len(text) + sum(
+        0.8 if c in "MW@%" or c >= "\u2e80" else 0.25 * c.isupper() for c in text
+    )
 
 
 @styled()
 def save_figure(figure: Figure, path_without_suffix: Path) -> None:
     """Write a PNG and a PDF, each atomically and with no date in it."""
     folder, name = path_without_suffix.parent, path_without_suffix.name
+    # Laid out once: with an engine in place, every save would draw the figure twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     with replacing(folder / f"{name}.png") as scratch:
         scratch.write_bytes(_png(figure, {"Software": _mark(name)}))
-    figure.set_layout_engine("none")  # laid out once, so both files look alike
     with replacing(folder / f"{name}.pdf") as scratch:
         figure.savefig(scratch, metadata={"CreationDate": None, "Creator": _mark(name)})
 

@@ -116,10 +116,10 @@ class Summary:
         return table.reset_index().sort_values(["n_train", "regret"], kind="stable")
 
     def best(self, most: int, among: list[str] | None = None) -> list[str]:
-        """At most `most` labels, those of least mean regret, in the spec's order."""
-        regrets = self.groups.groupby("method", sort=False)["regret"].mean()
-        regrets = regrets if among is None else regrets[among]
-        kept = set(regrets.sort_values(kind="stable").index[:most])
+        """At most `most` labels, in the spec's order: the leaders, then those of least regret."""
+        merits = self.groups.groupby("method", sort=False).agg({"leads": "any", "regret": "mean"})
+        merits = merits if among is None else merits.loc[among]
+        kept = set(merits.sort_values(["leads", "regret"], ascending=[False, True]).index[:most])
         return [label for label in self.methods if label in kept]
 
 
