@@ -13,6 +13,6 @@ schedules:                         # each ridge is the one in params, times N **
   default ridges, no adjustment:
     {params: {adjust_for: [], rank: 256}}
 etas: [2, 4, 8, 16, 32, 64, 128]
-seeds: 10
+seeds: 8
 probes: 32
 draws: 65536

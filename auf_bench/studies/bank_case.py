@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from pydantic import Field
 
-from auf_bench.files.experiments_schema import Rows, Seeds
+from auf_bench.files.experiments_schema import Draws, Rows, Seeds
 from auf_bench.files.task_schema import Schema
 from auf_bench.files.tasks import load_benchmark
 from auf_bench.methods.cme import Cme, CmeSingle
@@ -48,7 +48,7 @@ class BankCase(Study):
     context: Borrower = Borrower()
     seeds: Seeds = Field(default_factory=lambda: list(range(20)))
     n_train: Rows = 1000
-    draws: Annotated[int, Field(ge=1, le=200_000)] = 20_000
+    draws: Annotated[Draws, Field(le=200_000)] = 20_000
     params: CmeParams = Field(default_factory=dict)
 
     def parts(self) -> list[Part]:

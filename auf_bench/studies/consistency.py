@@ -11,12 +11,12 @@ from typing import Annotated, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 from pydantic import Field, PositiveFloat, model_validator
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, within
-from auf_bench.files.experiments_schema import Rows, Seeds
+from auf_bench.files.experiments_schema import Contexts, Draws, Rows, Seeds
 from auf_bench.files.task_schema import Name, Schema
 from auf_bench.files.tasks import load_benchmark
 from auf_bench.methods.cme import Cme
@@ -76,9 +76,9 @@ class Consistency(Study):
     etas: Etas
     benchmark: Name = "bank"
     eta: PositiveFloat = 20.0
-    seeds: Seeds = Field(default_factory=lambda: list(range(10)))
-    probes: Annotated[int, Field(ge=1, le=10_000)] = 32
-    draws: Annotated[int, Field(ge=16, le=2**22)] = 2**16
+    seeds: Seeds = Field(default_factory=lambda: list(range(8)))
+    probes: Contexts = 32
+    draws: Annotated[Draws, Field(le=2**22)] = 2**16
 
     @model_validator(mode="after")
     def _has_a_rate(self) -> Self:
@@ -207,7 +207,8 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, at: Array, rate: Array, formula
     for index, (label, curve) in enumerate(rows.groupby("curve", sort=False)):
         means = mean_intervals(curve, ["at"], "value")
         slope = np.mean([log_slope(one) for _, one in curve.groupby("seed")])
-        name = f"{plain(label, 40)} (slope {slope:.2f})".replace(" -", " −")
+        trend = "reaches zero" if np.isnan(slope) else f"slope {slope:z.2f}".replace("-", "−")
+        name = f"{plain(label, 40)} ({trend})"
         marker = MARKERS[index % len(MARKERS)]
         draw_band(axes, means, PALETTE[index % len(PALETTE)], marker=marker, ms=3, label=name)
         highest = max(highest, float((means["mean"] / rate).iloc[0]))
@@ -217,5 +218,9 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, at: Array, rate: Array, formula
     ticks = at[:: 1 + len(at) // 8]
     axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
     axes.grid(axis="y")
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), borderpad=0)

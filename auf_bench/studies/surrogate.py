@@ -81,7 +81,7 @@ class Surrogate(Study):
         _draw_success(panels[2], rows)
         legend_below(figure, 4, panels[1:])
         save_figure(figure, figures / "surrogate")
-        return rows.assign(loss=rows["success"].max() - rows["success"])
+        return rows.assign(loss=(rows["success"].max() - rows["success"]).round(3))
 
     def _draw_probits(self, axes: Axes) -> None:
         shown = self.etas[:: -1 - (len(self.etas) - 1) // 4][::-1]

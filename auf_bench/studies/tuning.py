@@ -61,7 +61,8 @@ class Scoring(Schema):
         if (points := self.contexts * self.draws) > _MOST_POINTS:
             raise InputError(
                 f"contexts × draws may be {_MOST_POINTS:,}, got {points:,}. Lower either, and use "
-                "more seeds instead."
+                "more seeds instead.",
+                at=("draws",),
             )
         return self
 
