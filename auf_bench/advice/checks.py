@@ -8,7 +8,7 @@ import pandas as pd
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
 from auf_bench.numerics.kernels import spread_rows
-from auf_bench.problem.actions import Discrete, Interval
+from auf_bench.problem.actions import Discrete
 from auf_bench.problem.goal import Constraint
 from auf_bench.problem.task import Task
 
@@ -108,7 +108,7 @@ def _check_not_determined(task: Task, name: str, rows: pd.DataFrame) -> None:
     causes = [*task.context, *task.adjustment_set([name])]
     causes = [cause for cause in causes if cause not in task.actions]
     sample = rows.iloc[spread_rows(len(rows), _SAMPLE_ROWS)]
-    if not causes or not isinstance(task.actions[name], Interval):
+    if not causes:
         return
     features = pd.get_dummies(sample[causes]).to_numpy(dtype=float)
     if len(sample) < 3 * features.shape[1] or features.shape[1] > 200:

@@ -16,13 +16,14 @@ from auf_bench.problem.goal import Level
 TRUTH = dict.fromkeys(["1", "true", "yes", "y", "t", "wahr", "ja", "vrai", "oui"], "1")
 TRUTH |= dict.fromkeys(["0", "false", "no", "n", "f", "falsch", "nein", "faux", "non"], "0")
 
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _CODE = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]+)?")
 
 
 def key_of(level: Level) -> str:
     """What the spellings of one category share. The codes 7, 07 and 7.0 are one."""
     if isinstance(level, str):
-        key = fold(unescape_cell(level))
+        key = _FULL_STOP.sub("", fold(unescape_cell(level)))
         if not _CODE.fullmatch(key):
             return key
         level = float(key.replace(",", "."))

@@ -109,7 +109,7 @@ class Cells:
             text = text.combine_chunks()
         return cls(numbers, pc.utf8_trim_whitespace(pc.fill_null(text, "")), percent)
 
-    @property
+    @cached_property
     def blank(self) -> Array:
         return np.asarray(np.isnan(self.numbers) & (np.asarray(pc.binary_length(self.text)) == 0))
 

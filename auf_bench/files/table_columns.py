@@ -54,6 +54,10 @@ class ColumnReader:
         """The column as numbers. Yes and no are 1 and 0, and any other text is refused."""
         if found.is_text.any():
             return Numbers((self._truth(name, found, remedy),))
+        if len(found.evidence) > 1:
+            row = list(found.evidence.values())[1]
+            problem = "{} has another decimal mark than other cells. Write all numbers one way."
+            raise self.table.fault(name, row, problem)
         readings = tuple(self._values(name, found, mark) for mark in self._marks(name, found))
         percent = found.is_percent
         if percent.any() and (plain := ~percent & (np.abs(readings[0]) > 0)).any():
@@ -95,24 +99,18 @@ class ColumnReader:
                     f'is real, add --missing "{name}=none".',
                 )
 
+    def not_a_number(self, name: str, found: Numerals, remedy: str = "") -> InputError:
+        problem = f"{{}} is not a number. Correct or empty the cell{remedy}."
+        return self.table.fault(name, int(found.is_text.argmax()), problem)
+
     def _truth(self, name: str, found: Numerals, remedy: str) -> Array:
-        if found.is_number.sum() < found.is_text.sum() or len(found.is_text) < _EVIDENCE_ROWS:
-            spellings = self.spellings(name)
-            if spellings.is_yes_no:
-                truth = np.array([float(TRUTH.get(key, "nan")) for key in spellings.keys])
-                return np.asarray(truth[spellings.rows])
-        raise self.table.fault(
-            name,
-            int(found.is_text.argmax()),
-            f"{{}} is not a number. Correct or empty the cell{remedy}.",
-        )
+        if not (spellings := self.spellings(name)).is_yes_no:
+            raise self.not_a_number(name, found, remedy)
+        truth = np.array([float(TRUTH.get(key, "nan")) for key in spellings.keys])
+        return np.asarray(truth[spellings.rows])
 
     def _values(self, name: str, found: Numerals, mark: str) -> Array:
         values = found.values(mark)
-        if (malformed := found.is_number & np.isnan(values)).any():
-            word = "point" if mark == "." else "comma"
-            problem = f"{{}} does not fit the column's decimal {word}. Write all numbers one way."
-            raise self.table.fault(name, int(malformed.argmax()), problem)
         if np.isinf(values).any():
             problem = "{} is not a finite number. Correct or empty the cell."
             raise self.table.fault(name, int(np.isinf(values).argmax()), problem)
@@ -123,7 +121,7 @@ class ColumnReader:
     def _marks(self, name: str, found: Numerals) -> str:
         """The decimal marks that the column may have: its own cells decide before the table's."""
         if found.evidence:
-            return max(found.evidence, key=lambda m: found.where(lambda s: s.marks == m).sum())
+            return "".join(found.evidence)
         if self.reading.decimal:
             return _MARKS[self.reading.decimal]
         return self._table_marks if found.ambiguous.any() else "."
@@ -137,6 +135,6 @@ class ColumnReader:
             found = Numerals(Cells.of(column if is_used else column.iloc[:_EVIDENCE_ROWS]))
             if not found.is_text.any():
                 (used if is_used else unused).update(found.evidence)
-        if self.table.separator == "," and "," not in used:
-            return "."
+        if self.table.separator == "," and not used:
+            return ".," if "," in unused else "."
         return "".join(sorted(used or unused)) or ".,"

@@ -34,6 +34,7 @@ def read_delimited(path: Path, names: Sequence[str], encoding: str | None) -> Ta
     header, row, start = layouts[separator]
     if not header:
         raise InputError(f"{path}: this file is empty. A table needs a header and rows.")
+    separator = separator if len(header) > 1 else "\t"  # in a lone column, 1,5 is one cell
     body = text[start:]
     del text
     # A quote after a space is part of the cell to the fast parser, so it is left to the slow one.

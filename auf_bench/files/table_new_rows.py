@@ -41,8 +41,10 @@ def typed_like(history: Rows, table: Table, names: Sequence[str], reading: Readi
         if isinstance(kind := history.kinds[name], Levels):
             frame[name], unseen[name] = kind.read(reader.spellings(name))
             continue
-        numbers = reader.numbers(name, reader.numerals(name))
-        past = history.frame[name].to_numpy()
+        found, past = reader.numerals(name), history.frame[name].to_numpy()
+        if found.is_text.any() and not np.isin(past, (0, 1)).all():
+            raise reader.not_a_number(name, found)
+        numbers = reader.numbers(name, found)
         try:
             frame[name] = _in_units(numbers, kind, past, reading)
         except InputError as error:

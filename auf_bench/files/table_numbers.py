@@ -5,7 +5,7 @@ shapes, so the grammar runs on those and the cells themselves are only converted
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from auf_bench.arrays import Array
 from auf_bench.files.table_cells import Cells, fold
 
-NOT_AVAILABLE = frozenset(["na", "n/a", "#n/a", "nan", "null", "<na>", "n.a.", "\\n"])
+NOT_AVAILABLE = frozenset(["na", "n/a", "#n/a", "nan", "null", "<na>", "n.a.", "n.a", "\\n"])
 _BLANKS = NOT_AVAILABLE | {"", "none", "-", "--", "–", "—", ".", "?"}
 _CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|brl|kr|zł|kč"
 _CURRENCY = rf"(?:(?:us|[acr])?\$|[€£¥₹₩₽₺₪₫฿]|{_CODES})"
@@ -74,6 +74,13 @@ class Numerals:
         text = cells.text
         if words := pa.array(list(codes), pa.large_string()):
             text = pc.if_else(pc.is_in(text, words), "", text)
+        if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+            wide = pc.match_substring_regex(text, "[０-９]")
+            text = (
+                pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
+                if pc.any(wide).as_py()
+                else text
+            )
         encoded = _nines(text).dictionary_encode()
         self._text, self._index = text, np.asarray(encoded.indices)
         self._written: list[str] = encoded.dictionary.to_pylist()
@@ -81,10 +88,14 @@ class Numerals:
         self._shapes = [Shape.parse(shape) for shape in self._written[:_MOST_SHAPES]]
         self._shapes += [None] * (len(self._written) - len(self._shapes))
 
-    def where(self, test: Any) -> Array:
+    def where(self, test: Callable[[Shape], object]) -> Array:
         """The rows whose text is a number with a shape that passes `test`."""
         passed = [shape is not None and bool(test(shape)) for shape in self._shapes]
         return np.asarray(np.array(passed, dtype=bool)[self._index])
+
+    def needing(self, mark: str) -> Array:
+        """The rows that are numbers under this decimal mark alone."""
+        return self.where(lambda shape: shape.marks == mark)
 
     @cached_property
     def is_number(self) -> Array:
@@ -106,17 +117,17 @@ class Numerals:
 
     @cached_property
     def evidence(self) -> dict[str, int]:
-        """Each decimal mark that some cell needs, with the first such row."""
-        found = {}
+        """Each decimal mark that cells need, the commoner first, with the first such row."""
+        found = []
         for mark in ".,":
-            rows = self.where(lambda shape, mark=mark: shape.marks == mark)
+            rows = self.needing(mark)
             if not rows.any() and self.ambiguous.any():
                 # No thousands are written with a leading zero, so 0.125 is a decimal.
                 zero = pc.match_substring_regex(self._text, f"^[^0-9]*0[0-9]*[{mark}]")
                 rows = self.ambiguous & np.asarray(zero)
             if rows.any():
-                found[mark] = int(rows.argmax())
-        return found
+                found.append((-int(rows.sum()), mark, int(rows.argmax())))
+        return {mark: row for _, mark, row in sorted(found)}
 
     @cached_property
     def ambiguous(self) -> Array:

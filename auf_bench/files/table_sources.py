@@ -14,11 +14,15 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
 from auf_bench.files.table_cells import Cells, Reading, Table, fold
 from auf_bench.files.table_csv import read_delimited
+from auf_bench.files.table_numbers import Numerals
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".json", ".pdf")
-_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totale|somme")
-_AVERAGE = re.compile(r"average|avg|mean|median|mittelwert|moyenne")
+_SUMMARY = re.compile(
+    r"(grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|totale|somme"
+    r"|average|avg|mean|median|mittelwert|moyenne"
+)
+_REMARK = re.compile(r"^[#*(]|: |[^\W\d]{2}\S* \S+ \S")
 _SUBTOTAL = r"(?i)^(sub[ -]?total|grand total|zwischensumme)\b"
 _FOOTER_ROWS = 10
 
@@ -90,29 +94,34 @@ def _tidied(table: Table) -> Table:
 
 
 def _is_summary(columns: list[Cells], row: int) -> bool:
-    """Whether a last row has a label such as Total, which is no category of its column."""
-    for cells in columns:
-        if cells.blank[row]:
-            continue
-        text = cells.text[row].as_py()
-        label = fold(text).strip(":.")
-        above = cells.text[:row]
-        if not text or pc.any(pc.equal(above, text)).as_py():
-            return False
-        # Average is a common grade, so it marks a summary only among numbers or IDs.
-        is_grade = pc.count_distinct(above).as_py() <= 10 and np.isnan(cells.numbers).all()
-        return bool(_TOTAL.fullmatch(label) or (_AVERAGE.fullmatch(label) and not is_grade))
+    """Whether a last row opens with a label such as Total that is not meant as a category."""
+    first = next((cells for cells in columns if not cells.blank[row]), columns[0])
+    text = first.text[row].as_py()
+    if not _SUMMARY.fullmatch(fold(text).strip(":.")) or text in first.text[:row].unique().tolist():
+        return False
+    among_numbers = Numerals(first).is_number.sum() > max(row / 2, 1)
+    return among_numbers or any(_sums_up(cells, row) for cells in columns if cells is not first)
+
+
+def _sums_up(cells: Cells, row: int) -> bool:
+    """Whether a cell holds the sum, mean or median of those above it, or a formula's blank."""
+    if cells.blank[row]:
+        return row > _FOOTER_ROWS and not cells.blank[:row].all()
+    found = Numerals(cells)
+    for values in map(found.values, ".,"):
+        above = values[:row][np.isfinite(values[:row])]
+        # Summaries that stand above this one are left out of it.
+        for part in (above[: len(above) - skip] for skip in range(3) if len(above) - skip > 1):
+            summaries = [part.sum(), part.mean(), np.median(part)]
+            if np.ptp(part) and np.isclose(values[row], summaries, rtol=1e-3, atol=0).any():
+                return True
     return False
 
 
 def _is_note(columns: list[Cells], filled: Array, row: int) -> bool:
-    """Whether a last row is a sentence alone in the first column, unlike the cells above it."""
+    """Whether a last row is a remark alone in the first column, unlike the cells above it."""
     text = columns[0].text[row].as_py()
-    if (
-        len(columns) == 1
-        or filled[row] > 1
-        or not re.search(r"^#|[^\W\d]{2}.* | .*[^\W\d]{2}", text)
-    ):
+    if len(columns) == 1 or filled[row] > 1 or not _REMARK.search(text):
         return False
     above = columns[0].text.filter(filled > 1)
     return bool(filled[row - 1] == 0 or not pc.any(pc.match_substring(above, " ")).as_py())

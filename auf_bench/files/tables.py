@@ -61,6 +61,7 @@ def typed_rows(table: Table, task: Task, names: Sequence[str], reading: Reading)
         raise InputError(f"{table.source}: the table has a header but no rows.")
     columns = {name: _column(reader, task, name) for name in names}
     frame = pd.DataFrame({name: values for name, (values, _) in columns.items()}, copy=False)
+    _refuse_sum(table, frame)
     frame, notes = _complete(frame, table.source)
     kinds = {name: kind for name, (_, kind) in columns.items()}
     for name, kind in kinds.items():
@@ -74,7 +75,7 @@ def typed_rows(table: Table, task: Task, names: Sequence[str], reading: Reading)
         values = {name: frame[name].to_numpy() for name in names}
         fractions = fraction_columns(task, values, percent, table.source)
     for name in fractions:
-        frame[name], kinds[name] = hundredths(frame[name].to_numpy()), Unit(True, 100.0)
+        frame[name], kinds[name] = hundredths(frame[name].to_numpy()), Unit(True, per=100.0)
     for meaning, group in (("0.12", fractions), ("12", set(percent) - fractions)):
         if group:
             notes.append(f"{table.source}: 12% is read as {meaning} in {listed(sorted(group))}.")
@@ -156,6 +157,17 @@ def _refuse_identifiers(table: Table, name: str, found: Spellings) -> None:
             "from as categories. Leave an ID out of the task, group rare categories, and write a "
             "date or a quantity as a plain number."
         )
+
+
+def _refuse_sum(table: Table, frame: pd.DataFrame) -> None:
+    """A totals row without a label would pass for a case."""
+    if frame.iloc[-1].isna().any():
+        return
+    for name, column in frame.select_dtypes(float).items():
+        above, last = column.iloc[:-1].dropna(), column.iloc[-1]
+        if abs(last) > 3 * above.abs().max() and np.isclose(last, above.sum(), rtol=1e-6):
+            problem = "{} is the sum of the cells above it. Remove the row of totals."
+            raise table.fault(str(name), len(frame) - 1, problem)
 
 
 def _complete(frame: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
