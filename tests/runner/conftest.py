@@ -154,7 +154,7 @@ class Project:
         """Run the command in this process. Drawing the report is slow, and has its own tests."""
         from auf_bench.api import reports
 
-        blank = SimpleNamespace(table=pd.DataFrame(), figures="", page="")
+        blank = SimpleNamespace(table=pd.DataFrame(), figures="", page="", caveats=())
         with (
             chdir(self.folder),
             patch.object(sys, "argv", ["auf-bench", *arguments]),

@@ -95,5 +95,7 @@ def _print_finished(finished: "Finished") -> None:
         counts + (f", {failed:,} failed. Run again to retry." if failed else "."), file=sys.stderr
     )
     if (report := finished.report) is not None:
+        for caveat in report.caveats:
+            print(f"warning: {caveat}", file=sys.stderr)
         print(report.table.to_string(index=False))
         print(f"\nResults: {start.folder}\nFigures: {report.figures}\nReport:  {report.page}")
