@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from auf_bench.reports import charts
-from auf_bench.reports.charts import Drawing
+from auf_bench.reports.charts import Drawing, Look
 from auf_bench.reports.result_figures import dot_panels, dots
 from auf_bench.reports.style import BLUE, INK, PAGE_WIDTH, RED, columns_for, new_figure, plain
 from auf_bench.reports.summary import Summary
@@ -66,7 +66,7 @@ def scores(decisions: pd.DataFrame) -> dict[str, float]:
 def _panel(axes: Axes, decisions: pd.DataFrame, title: str) -> None:
     points = decisions.sample(min(len(decisions), _MOST_POINTS), random_state=0)
     alpha = float(np.clip(250 / len(points), 0.15, 0.6))
-    look = {"markersize": 2.5, "markeredgewidth": 0, "alpha": alpha, "rasterized": True}
+    look: Look = {"markersize": 2.5, "markeredgewidth": 0, "alpha": alpha, "rasterized": True}
     axes.plot(points["estimate"], points["success"], "o", color=BLUE, **look)
     axes.plot([0, 1], [0, 1], color=INK, linestyle="--", linewidth=0.8)
     means = reliability(decisions)

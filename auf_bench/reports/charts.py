@@ -81,7 +81,8 @@ def curve(axes: Axes, rows: pd.DataFrame, x: str, measure: str, look: Look) -> N
         if axes.get_yscale() != "log":
             axes.vlines(xs, *bounds(ys, margins, measure), color=look["color"], lw=0.8, alpha=0.7)
         if (partial := (rows["ok"] < rows["planned"]).to_numpy()).any():
-            axes.plot(xs[partial], ys[partial], **look | {"linestyle": "", "mfc": "white"})
+            hollow: Look = look | {"linestyle": "", "markerfacecolor": "white"}
+            axes.plot(xs[partial], ys[partial], **hollow)
 
 
 def bounds(means: Array, margins: Array, measure: str) -> tuple[Array, Array]:
@@ -159,6 +160,6 @@ def heat_map(
         for (row, column), text in np.ndenumerate(texts):
             colour = "white" if dark[row, column] else INK
             if isinstance(text, str):
-                place = {"ha": "center", "va": "center", "in_layout": False}
+                place: Look = {"ha": "center", "va": "center", "in_layout": False}
                 axes.text(column, row, text, color=colour, size=7, **place)
     return image

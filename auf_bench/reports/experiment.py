@@ -31,7 +31,8 @@ def report_experiment(results: Results) -> Report:
     numbers = result_tables.numbers(summary)
     write_summaries(folder, results.manifest["name"], numbers, [success, regret], caveats)
     figures = cleared_figures(folder)
-    main, extra = _save(result_figures.results, summary, figures, "results"), {}
+    main = _save(result_figures.results, summary, figures, "results")
+    extra: dict[Path, str] = {}
     for name in summary.spec["figures"]:
         extra |= (drawn := _save(pkgutil.resolve_name(FIGURES[name]), summary, figures, name))
         if not drawn:

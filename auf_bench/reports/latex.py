@@ -60,12 +60,12 @@ def _tabular(table: Table, rows: dict[int, list[str]], widths: dict[int, float])
             text = rf"{{\fontseries{{b}}\selectfont {text}}}"  # bold, but no wider
         if not wraps:
             return text
-        side = "raggedright" if column < table.keys else "raggedleft"
+        side = "raggedleft" if column in table.numeric else "raggedright"
         box = rf"\parbox[{'t' if row else 'b'}]{{{widths[column] / 2:.1f}em}}"
         return rf"{box}{{\{side}\strut {text}\strut}}"
 
     heading, *body = (" & ".join(cell(row, c) for c in widths) + r" \\" for row in rows)
-    alignment = "".join("l" if column < table.keys else "r" for column in widths)
+    alignment = "".join("r" if column in table.numeric else "l" for column in widths)
     lines = [
         r"\begin{center}\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\textbf{{{latex_text(table.title, breadth(table.title) > 60)}}}\\*[2pt]",

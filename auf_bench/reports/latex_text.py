@@ -64,9 +64,10 @@ def _sign(sign: str) -> str:
     """A character that the fonts lack is shown by its code point."""
     if sign in _SIGNS or sign.isascii():
         return _SIGNS.get(sign, sign)
-    letter, *marks = unicodedata.normalize("NFD", sign)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", sign)
+    letter, mark = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
+        return rf"\{_ACCENTS[mark]}{{{letter}}}"
     return f"{{[U+{ord(sign):04X}]}}"
 
 

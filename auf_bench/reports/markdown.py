@@ -24,7 +24,7 @@ def markdown_table(table: Table) -> str:
     for row, column in table.bold:
         rows[row][column] = f"**{rows[row][column]}**"
     header = [markdown_text(name) for name in table.header]
-    rule = [":--" if column < table.keys else "--:" for column in range(len(header))]
+    rule = ["--:" if column in table.numeric else ":--" for column in range(len(header))]
     blocks = [
         "\n".join(f"| {' | '.join(row[c] for c in columns)} |" for row in [header, rule, *rows])
         for columns in table.blocks()

@@ -118,11 +118,12 @@ def _explanation(summary: Summary, rows: pd.DataFrame) -> list[str]:
     counts = ", ".join(f"{name} {count}" for name, count in rows["verdict"].value_counts().items())
     said = [
         f"Verdicts: {counts}." if counts else "No cell of this experiment has a published figure.",
-        "Published is the paper's mean ± standard deviation; measured is our mean ± half its 95% "
-        f"interval. Replayed is the central 95% of {REPLAYS:,} replays of the paper's protocol "
-        f"({protocol.seeds} seeds, one context each, {protocol.trials} trials) on our results. The "
-        "published mean agrees if it lies in that range, and is otherwise above or below it. Only "
-        f"the paper's built-in benchmarks at N = {protocol.n_train:,} are compared.",
+        "Published is the paper's mean ± standard deviation; measured is our mean ± the "
+        f"half-width of its 95% interval. Replayed is the central 95% of {REPLAYS:,} replays of "
+        f"the paper's protocol ({protocol.seeds} seeds, one context each, {protocol.trials} "
+        "trials) on our results. The published mean agrees if it lies in that range, and is "
+        "otherwise above or below it. Only the paper's built-in benchmarks at "
+        f"N = {protocol.n_train:,} are compared.",
     ]
     if others := [b for b in summary.benchmarks if b not in set(rows["benchmark"])]:
         said.append(f"Not compared: {', '.join(others)}.")

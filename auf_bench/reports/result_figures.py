@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from auf_bench.methods.registry import ORACLE
 from auf_bench.reports import charts
-from auf_bench.reports.charts import LABEL_LENGTH, MOST_PANELS, TITLE_LENGTH, Drawing
+from auf_bench.reports.charts import LABEL_LENGTH, MOST_PANELS, TITLE_LENGTH, Drawing, Look
 from auf_bench.reports.size_figures import against_size
 from auf_bench.reports.style import (
     BLUE,
@@ -79,7 +79,7 @@ def dot_panels(
         first = index % columns == 0
         axes.set_yticks(range(len(texts)) if first else [], texts if first else [])
         axes.tick_params(axis="y", length=0)
-        guides = {"color": "#E6E6E6", "linewidth": 0.6, "zorder": 0}
+        guides: Look = {"color": "#E6E6E6", "linewidth": 0.6, "zorder": 0}
         axes.hlines(range(len(texts)), 0, 1, transform=axes.get_yaxis_transform(), **guides)
         axes.xaxis.set_major_locator(MaxNLocator(3 if columns > 3 else 4, steps=[1, 2, 5, 10]))
     figure.supxlabel(measure, x=(1 + (margin - 0.3) / width) / 2)
@@ -95,16 +95,16 @@ def dots(axes: Axes, rows: pd.DataFrame, labels: Sequence[str], measure: str) ->
     partial = (rows["ok"] < rows["planned"]).to_numpy()
     ends = charts.bounds(means, margins, measure)
     axes.hlines(heights, *ends, colors=np.where(leads, RED, BLUE).tolist(), linewidth=1.2)
-    for chosen, look in (
-        (~leads & ~partial, {"color": BLUE, "marker": "o"}),
-        (partial, {"color": BLUE, "marker": "o", "markerfacecolor": "white"}),
-        (leads, {"color": RED, "marker": "D"}),
+    for chosen, colour, face, marker in (
+        (~leads & ~partial, BLUE, BLUE, "o"),
+        (partial, BLUE, "white", "o"),
+        (leads, RED, RED, "D"),
     ):
-        axes.plot(means[chosen], heights[chosen], linestyle="", **look)
+        axes.plot(means[chosen], heights[chosen], marker, color=colour, markerfacecolor=face)
     for height, ok, text in zip(heights, rows["ok"], charts.cell_texts(rows, measure), strict=True):
         if not ok:
-            place = {"ha": "center", "va": "center", "transform": axes.get_yaxis_transform()}
-            axes.text(0.5, height, text, color=GREY, size=7, style="italic", **place)
+            place: Look = {"ha": "center", "va": "center", "transform": axes.get_yaxis_transform()}
+            axes.text(0.5, int(height), text, color=GREY, size=7, style="italic", **place)
     if np.isnan(means).all():
         axes.set_xlim(0, 1)
     axes.margins(x=0.08)

@@ -34,8 +34,8 @@ def overview(summary: Summary) -> pd.DataFrame:
 
 def success(summary: Summary) -> Table:
     note = (
-        "The chance of meeting the goal: the mean over seeds ± half its 95% interval. The best "
-        "method of a column, the oracle aside, is in bold."
+        "The chance of meeting the goal: the mean over seeds ± the half-width of its 95% interval. "
+        "The best method of a column, the oracle aside, is in bold."
     )
     return _pivot(summary, "success", "Success", note)
 
@@ -91,8 +91,8 @@ def ranking(summary: Summary) -> Table:
     cells["worst regret"] = list(map(share, ranks["worst"]))
     cells["leads on"] = [f"{count} of {len(summary.benchmarks)}" for count in ranks["leads"]]
     note = (
-        "By regret, averaged over the benchmarks with equal weights, ± half its 95% interval. "
-        "A method with a failed or missing cell has no place."
+        "By regret, averaged over the benchmarks with equal weights, ± the half-width of its 95% "
+        "interval. A method with a failed or missing cell has no place."
     )
     return Table("Ranking", cells, keys, note)
 

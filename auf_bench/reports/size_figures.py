@@ -65,7 +65,7 @@ def scalability(summary: Summary) -> Iterator[Drawing]:
         for measure, axes in panels.items():
             for label, look in looks.items():
                 charts.curve(axes, rows[rows["method"] == label], "n_train", measure, look)
-            charts.value_axis(axes, summary.sizes)
+            _finish(axes, summary.sizes)
         charts.key(figure, looks)
         opening = f"Success and cost on {benchmark} against N. Exact fits are dashed."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, best)}")
@@ -88,7 +88,7 @@ def _against_rank(summary: Summary, benchmark: str, rows: pd.DataFrame) -> Itera
                 charts.curve(axes, low[low["n_train"] == size], "rank", measure, look)
                 for level in exact.loc[exact["n_train"] == size, measure].dropna():
                     axes.axhline(level, color=look["color"], linestyle="--", linewidth=0.9)
-            charts.value_axis(axes, list(numbered.values()))
+            _finish(axes, list(numbered.values()))
         entries: dict[str, Look] = {f"N = {size:,}": look for size, look in looks.items()}
         charts.key(figure, entries | ({"exact fit": charts.ORACLE_LOOK} if len(exact) else {}))
         opening = f"Success and cost of {name} on {benchmark} against rank."
@@ -104,10 +104,18 @@ def _cost_panels(rows: pd.DataFrame, title: str, x: str) -> tuple[Figure, dict[s
         axes.grid(axis="y")
         if measure != "success":
             axes.set_yscale("log", nonpositive="mask")
-            values = rows.loc[rows[measure] > 0, measure]
-            steps = (1,) if values.max() > 300 * values.min() else (1, 2, 5)
-            axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
-            axes.yaxis.set_minor_locator(NullLocator())
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: charts.short(value)))
     panels[0].set_title(plain(title, charts.LABEL_LENGTH), loc="left")
     return figure, dict(zip(measures, panels, strict=True))
+
+
+def _finish(axes: Axes, tried: list[int]) -> None:
+    """Set the ticks. A cost's axis spans a factor of five or more, so that jitter stays small."""
+    charts.value_axis(axes, tried)
+    if axes.get_yscale() == "log":
+        low, high = axes.get_ylim()
+        widening = max(1.0, 5 * low / high) ** 0.5
+        axes.set_ylim(low / widening, high * widening)
+        steps = (1,) if high > 500 * low else (1, 2, 5)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: charts.short(value)))

@@ -84,7 +84,7 @@ class Summary:
     def _with_leaders(self, groups: pd.DataFrame) -> pd.DataFrame:
         """Add `leads` and `behind`: the success less the leader's on the same seeds.
 
-        The leader is the best method with every seed done, the oracle aside.
+        The leader is the best method with every seed done, the oracle aside. Equals both lead.
         """
         able = (groups["ok"] == groups["planned"]) & ~groups["method"].isin(self.labels_of(ORACLE))
         ordered = groups[able].sort_values("success", ascending=False, kind="stable")
@@ -93,7 +93,9 @@ class Summary:
         pairs = self.cells.merge(theirs[["benchmark", "n_train", "seed", "best"]], how="left")
         pairs["behind"] = pairs["success"] - pairs["best"]
         behind = _named(mean_intervals(pairs, GROUP, "behind"), "behind")
-        return groups.join(behind, on=GROUP).assign(leads=groups.index.isin(leaders.index))
+        top = groups["success"].where(able).groupby([groups["benchmark"], groups["n_train"]])
+        leads = able & (groups["success"] == top.transform("max"))
+        return groups.join(behind, on=GROUP).assign(leads=leads)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:

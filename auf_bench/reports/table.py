@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from functools import cached_property
 import pandas as pd
 
 NOTHING = "–"
+_NUMBER = re.compile(r"[-+−]?\d[\d.,e+%-]*( (±|to|of) \S+)?( \[\d+/\d+\])?|leader|failed|missing")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class Table:
     @cached_property
     def rows(self) -> list[list[str]]:
         return [[one_line(cell) for cell in row] for row in self.cells.to_numpy(dtype=object)]
+
+    @cached_property
+    def numeric(self) -> set[int]:
+        """The columns that align right."""
+        columns = range(self.keys, len(self.header))
+        return {c for c in columns if any(_NUMBER.fullmatch(row[c]) for row in self.rows)}
 
     def blocks(self, room: float = 6, widths: Sequence[float] | None = None) -> list[list[int]]:
         """The columns in the fewest even blocks that fit `room`, each led by the keys.

@@ -87,7 +87,7 @@ def test_the_ranking_weighs_benchmarks_equally_and_shares_places(summary):
     )
     assert result_tables.ranking(found).rows == [
         ["1", "a", "0.200 ± 0.000", "0.200", "1 of 2"],
-        ["1", "b", "0.200 ± 0.000", "0.200", "0 of 2"],
+        ["1", "b", "0.200 ± 0.000", "0.200", "1 of 2"],
         ["3", "uneven", "0.300 ± 0.000", "0.600", "1 of 2"],
     ]
 
