@@ -76,7 +76,7 @@ class Problem:
         everyone = np.arange(len(self.target))
         kept = np.unique(self.target, return_index=True)[1] if self.is_class else everyone[:0]
         return [
-            (np.union1d(np.setdiff1d(everyone, test), kept), test)
+            (np.delete(everyone, test[~np.isin(test, kept)]), test)
             for test in np.array_split(everyone, _FOLDS)
         ]
 

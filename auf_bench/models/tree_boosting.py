@@ -37,7 +37,7 @@ def boost(codes: Array, target: Array, rounds: int) -> Any:
     return (HistGradientBoostingClassifier if is_class else HistGradientBoostingRegressor)(
         max_iter=rounds,
         max_depth=DEPTH,
-        min_samples_leaf=int(np.clip(len(target) // 100, SMALLEST_GROUP, 20)),
+        min_samples_leaf=int(np.clip(len(target) // 100, SMALLEST_GROUP, 100)),
         l2_regularization=1.0,
         early_stopping=False,
         random_state=0,

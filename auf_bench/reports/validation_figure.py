@@ -53,7 +53,7 @@ def _histograms(axes: Axes, bins: pd.DataFrame) -> None:
 def _levels(axes: Axes, levels: pd.DataFrame) -> None:
     """Labels lie on the bars, where long ones take no room from the other panels."""
     levels = levels.nlargest(_MOST_LEVELS, "real").sort_index()
-    places = -np.arange(len(levels))
+    places = range(0, -len(levels), -1)
     axes.barh(places, levels["real"], color=_REAL)
     axes.barh(places, levels["generated"], fill=False, edgecolor=BLUE, linewidth=0.9)
     right = 1.1 * levels[["real", "generated"]].to_numpy().max()

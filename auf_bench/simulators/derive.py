@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
+from scipy.stats import kurtosis, rankdata
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, unknown
@@ -23,6 +25,7 @@ _FEW_VALUES = 10
 _MAP_DRAWS = 2**17
 # With residuals below this share of its spread, a variable counts as a function of its parents.
 _EXACT = 0.01
+_HEAVY_TAILS = 3.0  # excess kurtosis
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,20 @@ def _best(problem: Problem, settings: Settings) -> tuple[Candidate, str]:
     return boosted, "trees"
 
 
+def _resisting_outliers(
+    problem: Problem, plain: Candidate, settings: Settings
+) -> tuple[Problem, Candidate]:
+    """Trees on the target's normal scores, if they rank held-out rows better.
+
+    In raw units, a few extreme rows in a leaf would shift the whole distribution there.
+    """
+    ranks = rankdata(problem.target) / (len(problem.target) + 1)
+    tamed = Problem(problem.features, ndtri(ranks) * problem.target.std())
+    rival = tamed.boosted(settings.trees)
+    is_better = rankdata(rival.held_out) @ ranks > rankdata(plain.held_out) @ ranks
+    return (tamed, rival) if is_better else (problem, plain)
+
+
 def _fit_category(
     name: str, levels: Levels, inputs: Inputs, table: _Table, settings: Settings
 ) -> Fit:
@@ -153,11 +170,14 @@ def _fit_category(
 
 def _fit_quantity(name: str, inputs: Inputs, table: _Table, settings: Settings) -> Fit:
     column = table.columns[name]
-    explained = None
+    explained, is_exact = None, False
     if inputs:
         problem = Problem(table.features(inputs, table.chosen), column[table.chosen])
         best, form = _best(problem, settings)
-        (score,), explained = best.scores, float(1 - best.losses.mean() / column.var())
+        is_exact = best.losses.mean() < _EXACT**2 * column.var()
+        if form == "trees" and not is_exact and kurtosis(problem.target) > _HEAVY_TAILS:
+            problem, best = _resisting_outliers(problem, best, settings)
+        (score,), explained = best.scores, float(1 - best.losses.mean() / problem.target.var())
         residuals = quantiles.fit_residuals(best.held_out, problem.target)
         predicted = score([*problem.features.T])
     else:
@@ -168,7 +188,7 @@ def _fit_quantity(name: str, inputs: Inputs, table: _Table, settings: Settings) 
     predicted = np.resize(predicted, _MAP_DRAWS)
     rng = rng_for("map")
     uniforms = rng.permutation(even_uniforms(_MAP_DRAWS, 1, rng)[:, 0])
-    if explained is not None and 1 - explained < _EXACT**2:
+    if is_exact:
         raw, real = quantiles.identity_map(column)
     else:
         drawn = predicted + residuals(predicted, uniforms)

@@ -144,8 +144,9 @@ def _category_rows(name: str, real: Shares, column: "pd.Series") -> Iterator[dic
     generated = column.value_counts(normalize=True).reindex(real.levels, fill_value=0).to_numpy()
     distance = np.abs(generated - real.shares).sum() / 2
     yield {"measure": "distance", "variable": name, "other": "TV", "gap": distance}
-    for level, *shares in zip(real.levels, real.shares, generated, strict=True):
-        yield _pair("level", *shares, variable=name, other=_label(level))
+    for index, share in enumerate(real.shares):
+        label = _label(real.levels[index])
+        yield _pair("level", share, generated[index], variable=name, other=label)
 
 
 def _label(level: Level) -> str:

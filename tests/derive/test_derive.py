@@ -68,6 +68,15 @@ def test_spread_follows_the_prediction(derived):
         assert (near["y"] - 5 * near["a"]).std() == pytest.approx(0.2 + at, rel=0.15)
 
 
+def test_outliers_do_not_create_effects(derived, success):
+    x, a, e = np.random.default_rng(0).normal(size=(3, 4000))
+    columns = {"x": x, "a": a, "y": np.exp(0.5 * x + 1.5 * e)}
+    _, benchmark = derived(TASK.replace("[u]", "[]"), columns, "trees", trees=60)
+    for value in (-2.0, 0.0, 2.0):
+        chance = success(benchmark, {"x": 1.0}, {"a": value})
+        assert chance == pytest.approx(ndtr(0.5 / 1.5), abs=0.05)
+
+
 def test_an_exact_function_stays_exact(derived):
     a, x = np.random.default_rng(0).integers(0, 15, (2, 600))
     rows = sample(derived(TASK.replace("[u]", "[]"), {"x": x, "a": a, "y": a + 2 * x})[1])
@@ -176,6 +185,39 @@ def test_maps_rise_and_knots_lie_on_the_distribution(repeats, unit, extrapolate)
     assert ys[0] >= 0 or values.min() < 0
 
 
+@pytest.mark.parametrize("mechanism", ["linear", "trees"])
+def test_degenerate_columns_are_reproduced(derived, mechanism):
+    rows = pd.DataFrame(confounded(300))
+    rows = rows.assign(
+        x=5.0,
+        only="same",
+        u=np.where(rows.index == 7, "rare", "usual"),
+        tiny=1e-9 * rows["u"],
+        clock=1.7e9 + rows["x"],
+        spike=np.where(rows.index < 3, rows["a"], 0),
+        y=(rows["y"] > 3).astype(int),
+    )
+    task = TASK.replace("[u]", "[only, u, tiny, clock, spike]").replace(">= 1", "== 1")
+    generated = sample(derived(task, rows, mechanism, trees=10)[1])
+    assert set(generated["x"]) == {5} and set(generated["only"]) == {"same"}
+    assert set(generated["y"]) == {0, 1} and set(generated["spike"]) == {0}
+    assert (generated["u"] == "rare").mean() < 0.02
+    for name in ("tiny", "clock", "y"):
+        assert ks_2samp(rows[name], generated[name]).statistic < 0.05
+
+
+def test_a_fitted_variable_can_be_replaced_by_an_expression(derived):
+    rows = confounded(500)
+    rows["x"] = np.where(rows["x"] > 0, "north", "south")
+    result, whole = derived(TASK, rows)
+    path = result.files[0]
+    path.write_text(path.read_text().replace("x: {fitted: out.fitted.json}", """x: '"north"'"""))
+    generated, everywhere = sample(load_benchmark(path)), sample(whole)
+    assert set(generated["x"]) == {"north"}
+    expected = everywhere["y"][everywhere["x"] == "north"].mean()
+    assert generated["y"].mean() == pytest.approx(expected, abs=0.06)
+
+
 def test_fidelity_figures_match_scipy(tmp_path):
     (tmp_path / "task.yaml").write_text(TASK)
     task, real = load_task(tmp_path / "task.yaml"), pd.DataFrame(confounded(3000))
@@ -243,10 +285,11 @@ def test_the_command_prints_fidelity_and_draws_the_figure(tmp_path):
     rows = pd.DataFrame(confounded(200))
     rows["$x_{[b]$"] = np.where(rows.pop("x") > 0, "$\\up$", "down")
     rows.loc[:2, "y"] = np.nan
-    rows.to_csv(tmp_path / "table.csv", sep=";", decimal=",", index=False)
+    rows.fillna(-999).to_csv(tmp_path / "table.csv", sep=";", decimal=",", index=False)
     (tmp_path / "task.yaml").write_text(TASK.replace("[x]", "['$x_{[b]$']"))
     task, data, out = (str(tmp_path / n) for n in ("task.yaml", "table.csv", "new/mine.yaml"))
-    result = CliRunner().invoke(app, ["derive", task, "--data", data, "--out", out, "--trees", "9"])
+    options = ["--data", data, "--out", out, "--trees", "9", "--missing", "y=-999"]
+    result = CliRunner().invoke(app, ["derive", task, *options])
     assert result.exit_code == 0, result.output
     assert "Fitted to 197 complete rows" in result.stdout and "$x_{[b]$" in result.stdout
     assert f"Goal rate: real {(rows['y'].dropna() >= 1).mean():.3f}" in result.stdout

@@ -5,23 +5,35 @@ from typing import Annotated
 
 import typer
 
+from auf_bench.cli.reading import Decimal, Encoding, Missing, Percent
+
 
 def command(
-    task: Annotated[str, typer.Argument(help="A task file, or a benchmark whose graph to use.")],
-    data: Annotated[Path, typer.Option(help="The real table: CSV, TSV, xlsx or Parquet.")],
+    task: Annotated[
+        str, typer.Argument(metavar="TASK", help="A task file, or a benchmark whose graph to use.")
+    ],
+    data: Annotated[
+        Path, typer.Option(metavar="TABLE", help="The real table: CSV, TSV, xlsx or Parquet.")
+    ],
     out: Annotated[Path, typer.Option(help="The benchmark file to write, such as mine.yaml.")],
     mechanism: Annotated[
         str, typer.Option(help="linear, trees, or auto: the better one for each variable.")
     ] = "auto",
     trees: Annotated[int, typer.Option(help="The most boosting rounds for a variable.")] = 300,
     force: Annotated[bool, typer.Option("--force", help="Replace earlier output.")] = False,
+    decimal: Decimal = None,
+    percent: Percent = None,
+    missing: Missing = None,
+    encoding: Encoding = None,
 ) -> None:
     """Fit a semi-synthetic benchmark to a real table."""
     from auf_bench.api.derive import Options, derive
     from auf_bench.cli.fidelity import show
     from auf_bench.cli.progress import ProgressBar
+    from auf_bench.files.table_cells import Reading
 
-    options = Options(mechanism, trees, force)
+    reading = Reading(decimal, percent, tuple(missing or ()), encoding)
+    options = Options(mechanism, trees, force, reading)
     with ProgressBar() as progress:
         derived = derive(task, data, out, options, progress)
     show(derived)

@@ -1,0 +1,19 @@
+"""The options that settle an ambiguous table."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="When a table is ambiguous")
+
+
+Decimal = Annotated[str | None, _option("point|comma", "The decimal mark in 1.234.")]
+Percent = Annotated[
+    str | None, _option("points|fraction", "Whether 12% is 12 or 0.12 in the task.")
+]
+Missing = Annotated[
+    list[str] | None, _option("COLUMN=CODE", "A code for a missing value. Repeatable.")
+]
+Encoding = Annotated[str | None, _option("NAME", "The text encoding, such as cp1251.")]
