@@ -39,7 +39,7 @@ from auf_bench.studies.base import STUDIES, build_study
 from auf_bench.validation import validated
 
 if TYPE_CHECKING:
-    from auf_bench.reports.document import Report
+    from auf_bench.reports.outcome import Report
 
 PathLike = str | os.PathLike[str]
 

@@ -1,8 +1,10 @@
 """Running jobs on a dask.distributed cluster."""
 
+import logging
 import pickle
 import weakref
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -29,8 +31,22 @@ def connected(address: str) -> Iterator[Any]:
             f"cannot reach a dask scheduler at {address!r}: {error}. Give the address that "
             "`dask scheduler` printed, such as tcp://127.0.0.1:8786."
         ) from None
-    with client:
-        yield client
+    # dask logs a traceback when the scheduler goes away, which is reported in one line instead.
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with client:
+            try:
+                yield client
+            except Exception as error:
+                if client.status == "running" and not isinstance(error, CancelledError):
+                    raise
+                raise ConnectionError(
+                    "lost the dask scheduler. Finished cells are saved: run again to resume."
+                ) from None
+    finally:
+        logger.setLevel(level)
 
 
 def run_on_cluster(jobs: Sequence[Job], workspace: Workspace, finish: Finish, client: Any) -> None:
@@ -59,9 +75,7 @@ def _outcome(future: Any, client: Any) -> Outcome:
         outcome: Outcome = future.result()
     except Exception as error:  # whatever the scheduler or the worker's own Python raised
         if future.cancelled() or client.status != "running":
-            raise ConnectionError(
-                "lost the dask scheduler. Finished cells are saved: run again to resume."
-            ) from None
+            raise CancelledError from None
         return Failure(f"the cluster could not run this: {type(error).__name__}: {error}")
     return outcome
 

@@ -132,6 +132,9 @@ class Project:
     folder: Path
 
     def __post_init__(self):
+        self.write_files()
+
+    def write_files(self):
         self.write("toy.yaml", TOY)
         self.write("mine.py", PLUGINS)
         self.write("shared_level.py", "LEVEL = 0.5\n")

@@ -6,9 +6,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from unittest.mock import patch
 
 import psutil
 import pytest
+
+from auf_bench.api import experiments
+from auf_bench.cli.progress import ProgressBar
 
 dask = pytest.importorskip("dask")
 pytest.importorskip("distributed")
@@ -18,7 +22,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture
 def cluster(project, tmp_path_factory):
-    """The scheduler's address and the workers, which run in a folder with none of our files."""
+    """The address, the scheduler and the workers, which run in a folder with none of our files."""
     home = tmp_path_factory.mktemp("elsewhere")
     with ExitStack() as stack:
 
@@ -30,15 +34,15 @@ def cluster(project, tmp_path_factory):
             return process
 
         file = home / "scheduler.json"
-        start("scheduler", "--port", "0", "--scheduler-file", file)
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", file)
         project.wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         address = json.loads(file.read_text())["address"]
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", home]
-        yield address, [start("worker", address, *options) for _ in range(2)]
+        yield address, scheduler, [start("worker", address, *options) for _ in range(2)]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(project, cluster):
-    address, workers = cluster
+def test_a_cluster_gives_the_local_results_and_survives_faults(project, cluster):
+    address, scheduler, workers = cluster
     log = project.folder / "fits.log"
     project.spec(f"[{{name: mine:Waits, params: {{log: '{log}'}}}}, cme]", seeds=8)
     assert project.run(out="local").status == 0
@@ -61,11 +65,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(project, cluster)
             (project.folder / name).unlink()
         return planned
 
-    from auf_bench.api import experiments
-
     plan = experiments._planned
-    with ThreadPoolExecutor() as threads, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(experiments, "_planned", plan_then_remove_files)
+    with (
+        ThreadPoolExecutor() as threads,
+        patch.object(experiments, "_planned", plan_then_remove_files),
+    ):
         killer = threads.submit(kill_a_busy_worker)
         result = project.run("--scheduler", address)
         killer.result()
@@ -75,10 +79,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(project, cluster)
     assert project.results().decisions.equals(project.results("local").decisions)
     project.wait_until(lambda: not psutil.Process(workers[1].pid).children())
 
-    project.__post_init__()
+    project.write_files()
     project.spec("[mine:Hangs]", seeds=1, time_limit=0.5)
     result = project.run("--scheduler", address, out="hung")
     assert (result.status, "time limit of 0.5 s" in result.err) == (1, True)
+
+    project.spec("[mine:Raises]", seeds=200)
+    with patch.object(ProgressBar, "say", lambda self, message: scheduler.kill()):
+        result = project.run("--scheduler", address, out="hung-up")
+    assert result.status == 2
+    assert result.err.splitlines()[-1].startswith("error: lost the dask scheduler")
 
 
 def test_an_address_with_no_scheduler_is_bad_input(project):

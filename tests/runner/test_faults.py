@@ -8,6 +8,9 @@ from unittest.mock import patch
 import psutil
 import pytest
 
+import auf_bench
+from auf_bench.runner.jobs import Failure
+
 
 def test_failed_cells_are_shown_and_recorded_but_not_saved(project):
     project.spec(
@@ -71,3 +74,26 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_saved(project):
     assert "No space left on device. Free some space" in result.err
     assert not list((project.folder / "out").rglob(".partial-*"))
     assert "1 saved, 2 to run" in project.run("--dry-run").out
+
+
+@pytest.fixture
+def every_job_fails(monkeypatch):
+    monkeypatch.setattr("auf_bench.runner.sandbox.Sandbox.run", lambda self, job: Failure("broke"))
+
+
+def test_a_failed_oracle_fails_its_cells_and_the_report_is_still_drawn(project, every_job_fails):
+    project.spec("[no-action]", seeds=1)
+    result = project.run(draw=True)
+    assert (result.status, "failed" in result.out) == (1, True)
+    assert project.results().cells["error"].tolist() == ["the oracle failed: broke"]
+    assert project.results().decisions.empty
+
+
+def test_a_study_with_a_failed_part_presents_nothing(project, every_job_fails):
+    project.write("e.yaml", "study: graphs\nbenchmarks: [bank]\n")
+    result = project.run()
+    assert (result.status, result.out) == (1, "")
+    assert "failed: graphs on benchmark bank: broke" in result.err
+    assert not (project.folder / "out" / "study.csv").exists()
+    with pytest.raises(RuntimeError, match="1 of the study's parts failed"):
+        auf_bench.run(project.folder / "e.yaml", project.folder / "out")
