@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.optimize import minimize
 
 from auf_bench.arrays import Array
 
@@ -102,6 +103,26 @@ class Posterior:
         spread = variances[:, None] * sizes
         gains = 0.5 * (variances[:, None] * pull**2 / (1 + spread) - np.log1p(spread)).sum(axis=1)
         return float(gains.max()), float(variances[gains.argmax()])
+
+    def patterned_variances(self, traits: Array, spreads: Array) -> Array:
+        """The best prior variances of the last len(traits) weights, of the form exp(traits @ θ).
+
+        Each θ is a departure from the present variances, with a normal prior of sd `spreads`.
+        """
+        group = slice(len(self.prior) - len(traits), None)
+
+        def prior_at(theta: Array) -> Array:
+            prior = self.prior.copy()
+            prior[group] *= np.exp(np.clip(traits @ theta, -25, 12))
+            return prior
+
+        def cost(theta: Array) -> tuple[float, Array]:
+            fit = Posterior.solve(self.moments, prior_at(theta), self.noise)
+            slope = 0.5 * (fit.mean**2 / fit.prior - fit.freedom)[group] @ traits
+            return 0.5 * ((theta / spreads) ** 2).sum() - fit.evidence, theta / spreads**2 - slope
+
+        best = minimize(cost, 0 * spreads, jac=True, method="L-BFGS-B", options={"maxfun": 25})
+        return prior_at(best.x)[group]
 
     def loss_without(self, group: slice) -> float:
         """The evidence that dropping a group would lose (the Savage-Dickey ratio)."""

@@ -93,6 +93,14 @@ class Features:
         return self._tables[inputs]
 
 
+@dataclass(frozen=True)
+class _Group:
+    """Some features (by `index`) that are evaluated together, with their weights (k, d, m)."""
+
+    index: Array
+    weights: Array
+
+
 class WeightedSum:
     """sum_m weights[k, d, m] * feature_m(inputs[c, k, d]), in which any axis may have length 1.
 
@@ -103,35 +111,55 @@ class WeightedSum:
         self.features = features
         self.inputs = features.inputs
         self.weights = weights.astype(np.float32)
-        self._splits: dict[tuple[int, ...], tuple[Array, Features, Array, Array]] = {}
+        self._plans: dict[tuple[int, ...], tuple[dict[int, _Group], _Group, Features]] = {}
 
     def __call__(self, inputs: Sequence[Array]) -> Array:
+        if not self.inputs:
+            return np.asarray(self.weights.sum(axis=2)[None])
         noisy = tuple(i for i in self.inputs if inputs[i].shape[2] > 1)
         steady = tuple(i for i in self.inputs if i not in noisy)
-        touched, features, flat_weights, weights = self._split(noisy)
+        linear, rest, features = self._plan(noisy)
         table = self.features.factor(steady, _stacked(inputs, steady)[..., 0].mT).mT
-        flat, table = table[..., ~touched], table[..., touched]
         by_draw = self.weights.shape[1] > 1
-        total = flat @ flat_weights[0].T if by_draw else flat[..., None, :] @ flat_weights.mT
-        total = total if by_draw else total[..., 0]
-        if not noisy:
-            return np.asarray(total)
-        varying = features.factor(noisy, _stacked(inputs, noisy))
+        total: Array = np.zeros((), dtype=np.float32)
+        for i, group in linear.items():
+            part = table[..., group.index]
+            part = (
+                part @ group.weights[0].T
+                if by_draw
+                else (part[..., None, :] @ group.weights.mT)[..., 0]
+            )
+            total = total + (part if i == ONE else part * inputs[i])
+        if not len(features):
+            return total
+        table, varying = table[..., rest.index], features.factor(noisy, _stacked(inputs, noisy))
         if by_draw:
-            varying *= weights[0].T
+            varying *= rest.weights[0].T
         else:
-            table = table * weights[:, 0]
+            table = table * rest.weights[:, 0]
         if varying.shape[1] == 1:
             return np.asarray(total + table @ varying[:, 0])
         return np.asarray(total + (table[..., None, :] @ varying)[..., 0, :])
 
-    def _split(self, noisy: tuple[int, ...]) -> tuple[Array, Features, Array, Array]:
-        if noisy not in self._splits:
-            touched = self.features.touching(noisy)
-            # Stored feature by feature, which is how the products read them.
-            flat, rest = (self.weights.mT[:, mask].copy().mT for mask in (~touched, touched))
-            self._splits[noisy] = touched, self.features.select(touched), flat, rest
-        return self._splits[noisy]
+    def _plan(self, noisy: tuple[int, ...]) -> tuple[dict[int, _Group], _Group, Features]:
+        """Features whose noisy factor is just 1, or just one input, are summed before that factor
+        is applied. Only the rest are ever formed for every draw."""
+        if noisy not in self._plans:
+            features = self.features
+            masks = {ONE: ~features.touching(noisy)}
+            is_linear = np.isin(features.pairs, noisy).sum(axis=1) == 1
+            for i in noisy:
+                mask = is_linear & (features.pairs == i).any(axis=1)
+                if mask.sum() > 4:
+                    masks[i] = np.pad(mask, (0, len(features.centres)))
+            rest = ~np.any(list(masks.values()), axis=0)
+            linear = {i: self._group(mask) for i, mask in masks.items()}
+            self._plans[noisy] = linear, self._group(rest), features.select(rest)
+        return self._plans[noisy]
+
+    def _group(self, mask: Array) -> _Group:
+        # Stored feature by feature, which is how the products read them.
+        return _Group(np.flatnonzero(mask), self.weights.mT[:, mask].copy().mT)
 
 
 def _stacked(inputs: Sequence[Array], which: tuple[int, ...]) -> Array:

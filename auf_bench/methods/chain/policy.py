@@ -18,8 +18,8 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Option
 from auf_bench.problem.choices import action_table, by_altered_set
 
-_SEARCH_DRAWS = (16, 32, 128)  # for screening, climbing and polishing
-_FUNCTIONS, _DRAWS_PER_FUNCTION = 48, 128
+_SEARCH_DRAWS = (16, 16, 64)  # for screening, climbing and polishing
+_FUNCTIONS, _DRAWS_PER_FUNCTION = 48, 64
 _CONTEXTS_AT_ONCE = 512
 # Acting has to gain the first of these. A gain under the second also has to stand clear of its
 # own uncertainty, by this many standard deviations.
@@ -88,8 +88,11 @@ class ChainPolicy:
         rows = close[stays]
         chance[rows], chances[rows], actions.iloc[rows] = no_action[rows], passive[stays], None
 
-        low, high = interval(chance, chances, len(self.history))
-        notes = support_notes(self.networks[()], contexts, actions, high - low)
+        n_rows = np.empty(n)
+        for altered, rows in by_altered_set(task, actions):
+            n_rows[rows] = self.networks[altered].rows_per_law
+        low, high = interval(chance, chances, n_rows)
+        notes = support_notes(self.networks, contexts, actions, high - low)
         notes[scores.max(axis=0) < 0] = "the bounds lie outside the actions in the history"
         return actions, np.array([chance, low, high, no_action]), notes
 

@@ -15,6 +15,7 @@ from auf_bench.arrays import Array, Values
 from auf_bench.methods.chain.history import History
 from auf_bench.models.forward import Mechanism, forward
 from auf_bench.models.kernel.conditional import NOISE_SIZE, Conditional, Sampler, Surprise
+from auf_bench.models.kernel.fitting import PILOT_ROWS
 from auf_bench.numerics.kernels import blocks
 from auf_bench.numerics.seeds import even_uniforms, rng_for
 
@@ -71,6 +72,12 @@ class Network:
             self._simulations[key] = Simulation(self, draws, functions)
         return self._simulations[key]
 
+    @property
+    def rows_per_law(self) -> float:
+        """The fewest rows that stand behind a noise law."""
+        most = max(conditional.law_count for conditional in self.conditionals.values())
+        return min(len(self.history), PILOT_ROWS) / most
+
     @cached_property
     def noise(self) -> dict[str, Array]:
         """(NOISE_SIZE, MOST_DRAWS) for each variable. The first, and best, dimensions go to the
@@ -91,7 +98,6 @@ class Simulation:
             for name, c in network.conditionals.items()
         }
         self.noise = {name: noise[:, :draws] for name, noise in network.noise.items()}
-        self.used = {parent for sampler in self.samplers.values() for parent in sampler.parents}
         self.outcomes = [name for name in self.samplers if name in self.history.task.outcomes]
         # A side that names only levels which never occurred is met always or never.
         self.possible = all(side.parts or side.bound >= 0 for side in self.history.sides)
@@ -100,38 +106,52 @@ class Simulation:
         """(n, K): the probability of the goal, for known values of shape (n or 1, K or 1, 1)."""
         k = max([self.functions[0], *(values.shape[1] for values in known.values())])
         chances = np.empty((n, k))
-        for part, block in self.blocks(known, n, k):
-            chances[part] = np.atleast_3d(self._chance(block)).mean(axis=2) * self.possible
+        for part, block in self._blocks(known, n, k):
+            chances[part] = self._run(block)[1].mean(axis=2) * self.possible
         return chances
 
-    def blocks(self, known: Values, n: int, k: int) -> Iterator[tuple[slice, dict[str, Array]]]:
+    def leverages(self, known: Values, n: int) -> dict[str, Array]:
+        """(n,) for each variable: how far out its parents typically lie, 1 being the data's edge."""
+        found = {name: np.empty(n) for name in self.samplers}
+        for part, block in self._blocks(known, n, 1):
+            values, shape = (
+                self._run(block, is_free=True)[0],
+                (part.stop - part.start, 1, self.draws),
+            )
+            for name, sampler in self.samplers.items():
+                found[name][part] = np.median(
+                    sampler.conditional.leverage(values, shape), axis=(1, 2)
+                )
+        return found
+
+    def _blocks(self, known: Values, n: int, k: int) -> Iterator[tuple[slice, dict[str, Array]]]:
         for part in blocks(n, k * self.draws, _BLOCK_POINTS):
             yield part, {name: v if len(v) == 1 else v[part] for name, v in known.items()}
 
-    def step(self, name: str, mechanism: Mechanism, values: Values) -> dict[str, Array]:
-        return forward({name: mechanism}, values, {name: self.noise.get(name, np.empty(0))})
-
-    def _chance(self, known: Values) -> Array:
-        values, chance = dict(known), np.ones(())
+    def _run(self, known: Values, is_free: bool = False) -> tuple[dict[str, Array], Array]:
+        """The simulated values and each draw's chance. With `is_free` the goal is ignored."""
+        values, chance = dict(known), np.ones((1, 1, 1))
         for name, sampler in self.samplers.items():
-            if name not in self.outcomes:
-                values = self.step(name, sampler, values) if name in self.used else values
-                continue
-            mixture = sampler.given(values).within(self._limits(name, values))
-            chance = mixture.mass if chance.ndim == 0 and chance == 1 else chance * mixture.mass
-            if name in self._drawn:
-                values[name] = mixture.draw(self.noise[name])
-            if surprise_name(name) in self.used:
-                values = self.step(surprise_name(name), Surprise(name, sampler), values)
-        return chance
+            if name in self.outcomes and not is_free:
+                mixture = sampler.given(values).within(self._limits(name, values))
+                chance = chance * mixture.mass
+                if name in self._drawn:
+                    values[name] = mixture.draw(self.noise[name])
+            steps: dict[str, Mechanism] = {
+                name: sampler,
+                surprise_name(name): Surprise(name, sampler),
+            }
+            wanted = {step: mechanism for step, mechanism in steps.items() if step in self._drawn}
+            values = forward(wanted, values, dict.fromkeys(wanted, self.noise[name]))
+        return values, chance
 
     @cached_property
     def _drawn(self) -> set[str]:
-        """The outcomes whose values something later needs."""
-        shared = {
-            n for side in self.history.sides for n in side.parts if n != self._last(side.parts)
-        }
-        return shared | {n for n in self.outcomes if self.used & {n, surprise_name(n)}}
+        """The variables and residuals whose values something later needs."""
+        sides = self.history.sides
+        needed = {name for side in sides for name in side.parts if name != self._last(side.parts)}
+        needed.update(parent for sampler in self.samplers.values() for parent in sampler.parents)
+        return needed | {name for name in self.outcomes if surprise_name(name) in needed}
 
     def _last(self, names: Values) -> str | None:
         return max(names, key=self.outcomes.index, default=None)

@@ -6,16 +6,16 @@ whatever the evidence does not tell apart, and a single one is just a mean and a
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
-from scipy.stats import rankdata
+from scipy.special import logsumexp
 
 from auf_bench.arrays import Array
 from auf_bench.models.kernel.conditional import Continuous, component_input, shares_from
 from auf_bench.models.kernel.gates import Gate
 from auf_bench.models.kernel.inputs import Input, Warp
-from auf_bench.models.kernel.noise import NoiseLaw, looks_normal
+from auf_bench.models.kernel.noise import NoiseLaw
 from auf_bench.models.kernel.regression import Regression, Style
 from auf_bench.numerics.evidence import MIN_NOISE, Moments
 
@@ -25,6 +25,8 @@ _MEAN_SIZE, _SIZE_VARIANCE = np.sqrt(2 / np.pi), np.pi / 2 - 1
 _OUTLYING = 4.0
 _ROWS_PER_COMPONENT = 60
 _PRICE_OF_COMPONENT = 4.0
+# Components this many scales apart are peaks. Closer ones would only imitate a skew.
+_APART = 3.0
 
 
 class Components:
@@ -85,7 +87,7 @@ class Components:
             yes, no = self.shares[j], self.shares[j + 1 :].sum(axis=0)
             if learn:
                 gate.learn(yes, no, with_kernel=False)
-            gate.step(yes, no)
+            gate.step(yes, no, times=2)
 
     def reassign(self) -> float:
         """Share each row among the components, and return the log likelihood."""
@@ -97,6 +99,16 @@ class Components:
     @property
     def z(self) -> Array:
         return np.asarray(self.residuals / np.exp(self.log_scales))
+
+    def separation(self) -> float:
+        """Ashman's D of the closest two components, where they are far apart (upper quartile)."""
+        variances = np.exp(2 * self.log_scales)
+        gaps = [
+            np.abs(self.residuals[i] - self.residuals[j])
+            / np.sqrt((variances[i] + variances[j]) / 2)
+            for i, j in combinations(range(self.count), 2)
+        ]
+        return float(np.quantile(gaps, 0.75, axis=1).min())
 
     def score(self) -> float:
         """An approximation of the log evidence, by which numbers of components are compared."""
@@ -147,6 +159,10 @@ def start_single(inputs: Sequence[Input], points: Array, values: Array, style: S
     single = Components(inputs, points, values, style)
     single.fit_mean(learn=True, first=True)
     single.level_scales()
+    if _tempered(single.z).min() < 0.5:
+        for learn in (False, False, True):
+            single.fit_mean(learn)
+            single.level_scales()
     return single
 
 
@@ -167,49 +183,42 @@ def finish_single(single: Components, varying_scale: bool) -> None:
 
 
 def best_mixture(single: Components) -> Components:
-    """`single`, or two or three components if the noise's shape calls for them."""
-    if len(single.points) == 0 or not _has_shape(single):
-        return single
+    """`single`, or two or three components if the variable has separate peaks."""
     best, best_score = single, single.score()
     for count in range(2, min(3, len(single.values) // _ROWS_PER_COMPONENT) + 1):
-        mixture = _fit_mixture(single, count)
+        groups = _clusters(single.z[0], count)
+        shares = 0.02 / count + 0.98 * (groups == np.arange(count)[:, None])
+        rough = _fit_mixture(single, shares, single.log_scales - 0.5, with_kernel=False)
+        # Terms that were chosen while rows were still misplaced would stay, so start afresh.
+        mixture = rough and _fit_mixture(single, rough.shares, rough.log_scales, with_kernel=True)
         if mixture is None or (score := mixture.score()) < best_score:
             break
         best, best_score = mixture, score
     return best
 
 
-def _has_shape(single: Components) -> bool:
-    """Whether the scaled residuals are not normal, or their skew changes with the inputs."""
-    z = single.z[0]
-    if not looks_normal(z):
-        return True
-    scores = ndtri((rankdata(z) - 0.5) / len(z))
-    skew = Regression(single.inputs, single.points, replace(single.style, standing=False))
-    skew.learn(np.tanh(3 * scores) - 1.1 * np.clip(scores, -2, 2) * 0.7, np.ones(len(z)), False)
-    return not skew.is_constant
-
-
-def _fit_mixture(single: Components, count: int) -> Components | None:
-    mixture = Components(single.inputs, single.points, single.values, single.style, count)
-    groups = _clusters(single.z[0], count)
-    mixture.shares = 0.02 / count + 0.98 * (groups == np.arange(count)[:, None])
-    mixture.log_scales = np.tile(single.log_scales - 0.5, (count, 1))
-    mixture.fit_mean(learn=True, first=True)
+def _fit_mixture(
+    single: Components, shares: Array, log_scales: Array, with_kernel: bool
+) -> Components | None:
+    """None if the components run together, or one of them empties."""
+    mixture = Components(single.inputs, single.points, single.values, single.style, len(shares))
+    mixture.shares, mixture.log_scales = shares, np.broadcast_to(log_scales, shares.shape)
+    mixture.fit_mean(learn=True, with_kernel=with_kernel, first=True)
     mixture.level_scales()
-    for stage in range(4):
+    for _ in range(1 if with_kernel else 3):
         previous = -np.inf
         for step in range(12):
-            learn = step == 0
-            mixture.fit_scale(learn)
-            mixture.fit_gates(learn)
+            mixture.fit_scale(learn=step == 2)
+            mixture.fit_gates(learn=step == 2)
             likelihood = mixture.reassign()
             if mixture.shares.sum(axis=1).min() < 5:
                 return None
-            mixture.fit_mean(learn and stage > 0, with_kernel=stage == 2)
-            if step > 1 and likelihood < previous + 3e-4 * len(single.values):
+            mixture.fit_mean(learn=step == 2)
+            if step > 3 and likelihood < previous + 3e-4 * len(single.values):
                 break
             previous = likelihood
+        if mixture.separation() < _APART:
+            return None
     return mixture
 
 

@@ -5,7 +5,7 @@ components, mean + scale * noise. A chain of yes-or-no gates says which of them 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from scipy.special import expit
 from auf_bench.arrays import Array, Values
 from auf_bench.models.kernel.inputs import Input, Warp, input_columns
 from auf_bench.models.kernel.noise import NoiseLaw
+from auf_bench.models.kernel.shape import Shape
 from auf_bench.models.kernel.surface import Surface
 
 NOISE_SIZE = 2  # one uniform number places a value in its component; the other picks that
@@ -43,6 +44,7 @@ class Continuous:
     laws: tuple[NoiseLaw, ...]
     warp: Warp | None
     support: tuple[float, float] = (-np.inf, np.inf)
+    shape: Shape | None = None  # for a single component, replaces its one law
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,27 @@ class Conditional:
         surfaces = [*self.gates]
         if self.continuous:
             surfaces += [self.continuous.mean, self.continuous.log_scale]
+            surfaces += [self.continuous.shape.index] if self.continuous.shape else []
         owners = [item.name for item in self.inputs for _ in range(item.width)]
         used = {column for surface in surfaces for column in surface.features.inputs}
         return tuple(dict.fromkeys(name for i, name in enumerate(owners) if i in used))
+
+    @property
+    def law_count(self) -> int:
+        """Among how many noise laws the rows were shared out."""
+        body = self.continuous
+        return 1 if body is None else len(body.shape.laws if body.shape else body.laws)
+
+    def leverage(self, values: Values, shape: tuple[int, ...]) -> Array:
+        """Above 1 where the parents lie further out than those of any training row."""
+        columns = input_columns(self.inputs, {name: values[name] for name in self.parents})
+        body = self.continuous
+        if body:
+            columns += component_input(len(body.laws)).columns(np.zeros(1))
+        points = np.array([np.broadcast_to(column, shape).ravel() for column in columns])
+        surfaces = [body.mean] if body else self.gates
+        levers = [s.leverage(points).reshape(shape) for s in surfaces if s.features.inputs]
+        return np.asarray(np.max([np.zeros(shape), *levers], axis=0))
 
 
 def shares_from(gates: Sequence[Array]) -> list[Array]:
@@ -90,6 +110,7 @@ class Sampler:
                 body.mean.drawn(shape, rng),
                 body.log_scale.drawn(shape, rng),
             )
+            self.index = body.shape.index.drawn(shape, rng) if body.shape else None
 
     def __call__(self, values: Values, noise: Array, /) -> Array:
         return self.given(values).draw(noise)
@@ -104,6 +125,9 @@ class Sampler:
             scale = np.exp(np.clip(self.log_scale([*columns, *which]), *body.log_scale_range))
             components.append(_Component(self.mean([*columns, *which]), scale, law, body))
         shares = shares_from([gate(columns) for gate in self.gates])
+        if body and body.shape and self.index:
+            components = [replace(components[0], law=law) for law in body.shape.laws]
+            shares[-1:] = [shares[-1] * part for part in body.shape.blend(self.index(columns))]
         return Mixture(conditional.atoms, components, shares)
 
 

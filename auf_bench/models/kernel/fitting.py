@@ -19,6 +19,8 @@ from auf_bench.models.kernel.conditional import Conditional, Continuous
 from auf_bench.models.kernel.gates import Gate, working
 from auf_bench.models.kernel.inputs import Input, Warp, input_points
 from auf_bench.models.kernel.regression import Style
+from auf_bench.models.kernel.shape import fit_shape
+from auf_bench.models.kernel.noise import looks_normal
 from auf_bench.models.kernel.surface import Surface
 from auf_bench.numerics.evidence import Moments
 from auf_bench.numerics.kernels import blocks, spread_rows
@@ -26,6 +28,8 @@ from auf_bench.numerics.kernels import blocks, spread_rows
 PILOT_ROWS = 5000
 _BLOCK_ROWS = 4096
 _MOST_NUMERIC_LEVELS = 7
+# How much more Gaussian, in nats a row, a warp has to make a column before it is tried.
+_INPUT_WARP_GAIN, _OWN_WARP_GAIN = 0.08, 0.02
 
 # How much of the noise's dependence on the parents is modelled.
 NoiseModel = Literal["constant", "scale", "shape"]
@@ -63,10 +67,14 @@ def fit_conditional(
     else:
         sample, warp, components = _first_look([sample, warped], rest, style)
         finish_single(components, varying_scale=noise != "constant")
-        if noise == "shape":
-            components = best_mixture(components)
+        shape = None
+        if noise == "shape" and any(not item.optional for item in sample.inputs):
+            shape = fit_shape(sample.inputs, components.points, components.z[0], style)
+            if shape or not looks_normal(components.z[0]):
+                components = best_mixture(components)
         continuous = _on_all_rows(components, sample, rest, warp)
         continuous = replace(continuous, support=_support(atoms, sample.values[rest]))
+        continuous = replace(continuous, shape=shape if components.count == 1 else None)
         inner_gates = [gate.regression.surface() for gate in components.gates]
     gates, rows = [], np.arange(len(sample.values))
     for atom in atoms[:-1] if only_atoms else atoms:
@@ -107,7 +115,9 @@ def _with_warps(sample: Sample) -> tuple[Input, ...]:
     return tuple(
         item
         if item.levels
-        else replace(item, warp=Warp.fit(sample.table[item.name][rows].astype(float)))
+        else replace(
+            item, warp=Warp.fit(sample.table[item.name][rows].astype(float), _INPUT_WARP_GAIN)
+        )
         for item in sample.inputs
     )
 
@@ -116,13 +126,17 @@ def _first_look(
     samples: Sequence[Sample], rows: Array, style: Style
 ) -> tuple[Sample, Warp | None, Components]:
     """Try the inputs and the variable itself with and without their warps, and keep the best."""
-    trials = []
+    trials, has_parents = [], any(not item.optional for item in samples[0].inputs)
     for sample in {sample.inputs: sample for sample in samples}.values():
         points, values = sample.pilot(rows)
-        own = Warp.fit(values) if style.nonlinear and len(points) else None
+        own = (
+            Warp.fit(values, _OWN_WARP_GAIN, both_tails=False)
+            if style.nonlinear and has_parents
+            else None
+        )
         for warp in dict.fromkeys([None, own]):
             single = start_single(sample.inputs, points, warp(values) if warp else values, style)
-            stretch = warp.log_slope(values).sum() if warp else 0.0
+            stretch = (warp.log_slope(values) - _OWN_WARP_GAIN).sum() if warp else 0.0
             trials.append((stretch - _description_length(single), sample, warp, single))
     return max(trials, key=lambda trial: trial[0])[1:]
 

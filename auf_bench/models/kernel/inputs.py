@@ -9,8 +9,6 @@ from auf_bench.arrays import Array, Values
 
 # Inputs are cut off here, in standard deviations, so that squares stay within single precision.
 _FARTHEST = 1e3
-# A warp has to make a column this much more Gaussian, in nats per row, to be considered.
-_WORTHWHILE = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,21 +21,21 @@ class Warp:
     scale: float
 
     @classmethod
-    def fit(cls, values: Array) -> "Warp | None":
-        """The warp under which the values look most Gaussian, if it makes a real difference."""
+    def fit(cls, values: Array, least_gain: float, both_tails: bool = True) -> "Warp | None":
+        """The warp under which the values look most Gaussian, if it gains so many nats a row."""
         low, lower, middle, upper, high = np.quantile(values, [0, 0.1, 0.5, 0.9, 1])
         if not lower < middle < upper:
             return None
-        steps = (0.01, 0.03, 0.1, 0.3, 1.0)
+        steps = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)
         shapes = [(low - s * (middle - low), 0.01 * (middle - low)) for s in steps]
         shapes += [(high + s * (high - middle), 0.01 * (high - middle)) for s in steps]
-        shapes += [(middle, s * (upper - lower)) for s in steps[2:]]
+        shapes += [(middle, s * (upper - lower)) for s in steps[2:5] if both_tails]
         warps = []
         for knee, width in shapes:
             warped = np.arcsinh((values - knee) / width)
             warps.append(cls(float(knee), float(width), float(warped.mean()), float(warped.std())))
         gains = [warp.log_slope(values).mean() + np.log(values.std()) for warp in warps]
-        return warps[int(np.argmax(gains))] if max(gains) > _WORTHWHILE else None
+        return warps[int(np.argmax(gains))] if max(gains) > least_gain else None
 
     def __call__(self, values: Array) -> Array:
         return np.asarray((np.arcsinh((values - self.knee) / self.width) - self.mean) / self.scale)
@@ -68,7 +66,7 @@ class Input:
 
     def columns(self, values: Array) -> list[Array]:
         if self.levels is None:
-            return [np.clip(self.warp(values) if self.warp else values, -_FARTHEST, _FARTHEST)]
+            return [(self.warp(values) if self.warp else values).clip(-_FARTHEST, _FARTHEST)]
         if self.levels <= 2:
             return [(values == 1) - (values == 0).astype(np.float32)]
         return [(values == level).astype(np.float32) for level in range(self.levels)]

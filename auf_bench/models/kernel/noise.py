@@ -40,11 +40,15 @@ class NoiseLaw:
         return cls(_smoothed_quantiles(z, levels, n))
 
     def cdf(self, z: Array) -> Array:
-        z = np.clip(z, -1e9, 1e9, dtype=float)
-        place = (z / (_BEND + np.abs(z)) + 1) * (_CELLS / 2)
+        z = np.asarray(z, dtype=float)
+        place = z / (_BEND + np.abs(z))
+        place += 1
+        place *= _CELLS / 2
         cell = place.astype(np.intp)
-        values, slopes = self._table
-        return np.asarray(values.take(cell) + slopes.take(cell) * (place - cell))
+        intercepts, slopes = self._table
+        return np.asarray(
+            intercepts.take(cell, mode="clip") + slopes.take(cell, mode="clip") * place
+        )
 
     def quantile(self, p: Array) -> Array:
         return np.asarray(np.interp(ndtri(np.clip(p, 1e-9, 1 - 1e-9)), _SCORES, self.quantiles))
@@ -55,7 +59,8 @@ class NoiseLaw:
         z = _BEND * bent / np.maximum(1 - np.abs(bent), 1e-12)
         body = ndtr(np.interp(z, self.quantiles, _SCORES, left=-np.inf, right=np.inf))
         values = (1 - _TRACE) * body + _TRACE * (bent + 1) / 2
-        return values, np.diff(values, append=1.0)
+        slopes = np.diff(values, append=1.0)
+        return values - slopes * np.arange(_CELLS + 1), slopes
 
 
 def looks_normal(z: Array) -> bool:

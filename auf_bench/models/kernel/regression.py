@@ -3,8 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -12,7 +11,7 @@ from scipy.linalg import block_diag
 from auf_bench.arrays import Array
 from auf_bench.models.kernel.inputs import Input
 from auf_bench.models.kernel.surface import Surface
-from auf_bench.models.kernel.terms import Dictionary, Term, kernel_term
+from auf_bench.models.kernel.terms import KINDS, Dictionary, Term, kernel_term
 from auf_bench.numerics.evidence import Moments, Posterior
 from auf_bench.numerics.features import Features
 from auf_bench.numerics.kernels import spread_rows
@@ -68,6 +67,7 @@ class Regression:
         if len(self.points) == 0:
             return self.fitted
         self._select()
+        self._try_quadratic()
         if with_kernel and self.style.nonlinear and self._try_kernel():
             self._select()
         return self.fitted
@@ -102,15 +102,12 @@ class Regression:
             posterior = Posterior.solve(moments, posterior.prior, self.noise)
         terms = list(self.variances)
         mix = block_diag(*(np.eye(len(t.features)) if t.mix is None else t.mix for t in terms))
-        is_bump = np.repeat([len(t.features.centres) > 0 for t in terms], self._sizes)
+        is_bump = np.repeat([t.is_curved for t in terms], self._sizes)
         mix = mix[:, np.argsort(is_bump, kind="stable")]
         features = Features.joined([term.features for term in terms])
-        return Surface(features, posterior.mean @ mix, posterior.root @ mix)
-
-    @cached_property
-    def _candidates(self) -> list[Term]:
-        terms = self.dictionary.candidates()
-        return terms if self.style.nonlinear else terms[: len(self.dictionary.varied)]
+        spread = posterior.root @ self.design
+        reach = float(np.einsum("mn,mn->n", spread, spread).max())
+        return Surface(features, posterior.mean @ mix, posterior.root @ mix, reach)
 
     @property
     def _sizes(self) -> list[int]:
@@ -162,22 +159,51 @@ class Regression:
         self._tune(1)
 
     def _select(self) -> None:
-        """Greedy steps forward and back. A stale offer is renewed only when it is the best."""
-        for _ in range(4):
-            fresh = [(i, t) for i, t in enumerate(self._candidates) if t not in self.variances]
-            offers = [(-gain, i, term) for i, term in fresh if (gain := self._offer(term)[0]) > 0]
-            heapq.heapify(offers)
+        """Steps forward and back. Simple terms get their chance before flexible ones take all."""
+        for _ in range(8):
             before = self._score
-            while offers and len(self.design) < _MOST_FEATURES:
-                _, index, term = heapq.heappop(offers)
-                gain, variance = self._offer(term)
-                if gain > 0 and offers and gain < -offers[0][0]:
-                    heapq.heappush(offers, (-gain, index, term))
-                elif gain > 0:
-                    self._add(term, variance)
+            for kind in KINDS if self.style.nonlinear else KINDS[:1]:
+                pull = self.weights * (self.targets - self.fitted)
+                terms = self.dictionary.candidates(kind, pull)
+                self._add_best([term for term in terms if term not in self.variances])
             self._prune()
             if self._score < before + 1:
                 return
+
+    def _add_best(self, terms: Sequence[Term]) -> None:
+        """Greedy choice, in which a stale offer is renewed only when it is the best."""
+        offers = [(-gain, i) for i, term in enumerate(terms) if (gain := self._offer(term)[0]) > 0]
+        heapq.heapify(offers)
+        while offers and len(self.design) < _MOST_FEATURES:
+            _, index = heapq.heappop(offers)
+            gain, variance = self._offer(terms[index])
+            if gain > 0 and offers and gain < -offers[0][0]:
+                heapq.heappush(offers, (-gain, index))
+            elif gain > 0:
+                self._add(terms[index], variance)
+
+    def _try_quadratic(self) -> None:
+        """Offer all products at once, sized by their parents, in place of those picked singly."""
+        picked = [term for term in self.variances if term.is_earned_product]
+        if sum(len(term.features) for term in picked) < 3:
+            return
+        term, traits, spreads = self.dictionary.quadratic()
+        if len(traits) < 3:
+            return
+        rival = copy(self)
+        rival._add(term, max(self.variances[other] for other in picked), rounds=0)
+        for other in picked:
+            rival._drop(other)
+        sizes = rival.posterior.patterned_variances(traits, spreads)
+        rival._drop(term)
+        rival.noise = self.noise
+        rival._add(replace(term, mix=np.diag(np.sqrt(sizes / sizes.max()))), float(sizes.max()))
+        self._adopt(rival)
+
+    def _adopt(self, rival: "Regression") -> bool:
+        if is_better := rival._score > self._score:
+            vars(self).update(vars(rival))
+        return is_better
 
     def _prune(self, spare: Term | None = None) -> None:
         while True:
@@ -199,7 +225,7 @@ class Regression:
         if not columns or not self._shows_curves(columns, rng):
             return False
         rival = copy(self)
-        for term in (term for term in self.variances if term.mix is not None):
+        for term in (term for term in self.variances if term.is_kernel):
             rival._drop(term)
         rows = spread_rows(len(self.targets), _BANDWIDTH_ROWS)
         others = rival.design[:, rows] * np.sqrt(rival.posterior.prior)[:, None]
@@ -208,15 +234,11 @@ class Regression:
         )
         lengths = np.full(len(self.points), np.inf)
         lengths[columns], variance = problem.search(rival.noise, not self.style.known_noise)
-        best = rival._with_kernel(lengths, variance, rng)
-        if best._score <= self._score:
-            return False
-        vars(self).update(vars(best))
-        return True
+        return self._adopt(rival._with_kernel(lengths, variance, rng))
 
     def _shows_curves(self, columns: list[int], rng: np.random.Generator) -> bool:
         """A cheap look, which spares plain mechanisms the search for bandwidths."""
-        if any(len(term.features.centres) for term in self.variances):
+        if any(term.is_curved for term in self.variances):
             return True
         lengths = np.full(len(self.points), np.inf)
         lengths[columns] = 0.5 + 0.5 * np.sqrt(len(columns))
@@ -239,6 +261,10 @@ class Regression:
             if best is not self and trial._score < best._score + 2:
                 break
             best = trial
-            if len(term.features) < size or trial._score < self._score - 10 - size / 2:
+            if (
+                len(term.features) < size
+                or 5 * size > n
+                or trial._score < self._score - 10 - size / 2
+            ):
                 break
         return best

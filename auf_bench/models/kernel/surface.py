@@ -15,10 +15,16 @@ class Surface:
     features: Features
     mean: Array
     root: Array
+    reach: float  # the largest posterior variance at a training row
 
     def at(self, points: Array) -> Array:
         """The posterior mean at points (columns, n)."""
         return np.asarray(self.mean @ self.features.matrix(points))
+
+    def leverage(self, points: Array) -> Array:
+        """The posterior variance as a multiple of `reach`: above 1, a point is extrapolated to."""
+        spread = self.root @ self.features.matrix(points)
+        return np.asarray(np.einsum("mn,mn->n", spread, spread) / self.reach)
 
     def drawn(self, shape: tuple[int, int], rng: np.random.Generator) -> WeightedSum:
         """Functions from the posterior, along the candidate or the draw axis; (1, 1) is the mean.

@@ -1,8 +1,10 @@
 """The terms from which a regression is built: each is a small kernel, written as features."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
@@ -13,13 +15,16 @@ from auf_bench.numerics.evidence import inverse_root
 from auf_bench.numerics.features import ONE, Features
 from auf_bench.numerics.kernels import PivotedCholesky, gaussian
 from auf_bench.numerics.lengthscales import JITTER
+from auf_bench.numerics.ranks import rank_polynomials
 
 # The evidence, in nats, that a term must add beyond the log of the number of its rivals.
 _PRICE = 2.0
-_MOST_PRODUCTS = 250
-_MOST_PAIR_FEATURES = 6000
+_MOST_PER_TERM = 130
 _CURVE_SIZES = (5, 10, 22, 48)
 _SHEET_SIZES = (5, 9)
+
+Kind = Literal["slopes", "products", "curves", "sheets"]
+KINDS: tuple[Kind, ...] = ("slopes", "products", "curves", "sheets")  # simplest first
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,18 @@ class Term:
     price: float = 0.0
     doubt: float = 0.0
     mix: Array | None = None
+
+    @property
+    def is_curved(self) -> bool:
+        return len(self.features.centres) > 0
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.is_curved and self.mix is not None
+
+    @property
+    def is_earned_product(self) -> bool:
+        return self.price > 0 and not self.is_curved and ONE not in self.features.pairs
 
     def design(self, points: Array) -> Array:
         matrix = self.features.matrix(points)
@@ -62,6 +79,7 @@ class Dictionary:
         self.varied = [i for i, own in enumerate(self.columns) if np.ptp(points[own], axis=1).any()]
         self.core = [i for i in self.varied if not inputs[i].optional]
         self.distinct = {i: len(np.unique(points[self.columns[i][0]])) for i in self.varied}
+        self._terms: dict[tuple[Kind, int, tuple[int, ...]], Term] = {}
 
     def constant(self) -> Term:
         return self._products([(ONE, ONE)])
@@ -72,24 +90,84 @@ class Dictionary:
         terms = [self._products(slopes, doubt=len(slopes)), self._products(curvature, doubt=1.0)]
         return [term for term in terms if len(term.features)]
 
-    def candidates(self) -> list[Term]:
-        """Terms that the data have to earn, each priced by how many of its kind compete."""
-        pairs = list(combinations(self.varied, 2))
-        smooth = [i for i in self.varied if self.distinct[i] > 3]
-        products = [self._cross(i, j) for i, j in combinations_with_replacement(self.varied, 2)]
-        kinds = [
-            [self._products(self._slopes([i])).features for i in self.varied],
-            [self._products(self._curvature()).features],
-            [self._products(p).features for p in products if len(p) <= _MOST_PRODUCTS],
-            [
-                self._grid([i], size)
-                for i, size in product(smooth, _CURVE_SIZES)
-                if size <= max(5, min(2 * self.distinct[i], self.points.shape[1] / 15))
-            ],
-            list(self._sheets([pair for pair in pairs if not set(pair).isdisjoint(smooth)])),
-        ]
-        kinds = [[features for features in kind if len(features)] for kind in kinds]
-        return [Term(f, _PRICE + math.log(len(kind))) for kind in kinds for f in kind]
+    def candidates(self, kind: Kind, pull: Array) -> list[Term]:
+        """Terms that the data have to earn, each priced by how many of its kind compete.
+
+        Of the many on pairs of inputs, only those are listed along which the weighted residuals,
+        `pull`, look least like noise.
+        """
+        count = len(self.varied)
+        if kind == "slopes":
+            keys = [(0, (i,)) for i in self.varied] + [(0, tuple(self.core))]
+        elif kind == "products":
+            pairs = self._promising(pull, combinations_with_replacement(self.varied, 2), 1)
+            keys, count = [(0, pair) for pair in [*pairs[:15], ()]], count * (count + 1) // 2
+        elif kind == "curves":
+            smooth = self._promising(pull, [(i,) for i in self.varied if self.distinct[i] > 3], 8)
+            keys, count = list(product(_CURVE_SIZES, smooth[:5])), 3 * count
+        else:
+            pairs = [
+                p for p in combinations(self.varied, 2) if max(self.distinct[i] for i in p) > 3
+            ]
+            keys, count = (
+                list(product(_SHEET_SIZES, self._promising(pull, pairs, 4)[:3])),
+                len(pairs),
+            )
+        for size, which in keys:
+            if (kind, size, which) not in self._terms:
+                features = self._features(kind, size, which)
+                self._terms[kind, size, which] = Term(features, _PRICE + math.log(count + 1))
+        terms = dict.fromkeys(self._terms[kind, size, which] for size, which in keys)
+        return [term for term in terms if 0 < len(term.features) <= _MOST_PER_TERM]
+
+    def _features(self, kind: Kind, size: int, which: tuple[int, ...]) -> Features:
+        if kind == "slopes":
+            return self._products(self._slopes(which)).features
+        if kind == "products":
+            return self._products(self._cross(*which) if which else self._curvature()).features
+        is_too_fine = size > max(5, min(2 * self.distinct[which[0]], self.points.shape[1] / 15))
+        return (
+            self._products([]).features
+            if kind == "curves" and is_too_fine
+            else self._grid(which, size)
+        )
+
+    def _promising(
+        self, pull: Array, options: Iterable[tuple[int, ...]], degree: int
+    ) -> list[tuple[int, ...]]:
+        """The options, ordered by a score test of polynomials in their inputs' ranks."""
+
+        def surprise(which: tuple[int, ...]) -> float:
+            first = self._contrasts[which[0]]
+            first = first if self.inputs[which[0]].levels else first[:degree]
+            last = self._contrasts[which[-1]]
+            last = last if self.inputs[which[-1]].levels else last[:degree]
+            pulled, other = first * pull, last if len(which) > 1 else np.ones((1, len(pull)))
+            squares = (pulled @ other.T) ** 2 / (pulled**2 @ (other**2).T + 1e-30)
+            return float((squares - 1).sum() / np.sqrt(squares.size))
+
+        return sorted(options, key=surprise, reverse=True)
+
+    @cached_property
+    def _contrasts(self) -> dict[int, Array]:
+        """For each input, functions of it that have mean zero."""
+        blocks = {i: self.points[self.columns[i]] for i in self.varied}
+        return {
+            i: rank_polynomials(b[0], 8) if len(b) == 1 else b - b.mean(axis=1, keepdims=True)
+            for i, b in blocks.items()
+        }
+
+    def quadratic(self) -> tuple[Term, Array, Array]:
+        """All products of two parents, with the traits that may set their sizes apart.
+
+        The traits are how often a product holds each parent, whether it is a square, and a
+        constant. The last array says how far each trait may move a log variance.
+        """
+        pairs = np.array(self._curvature()).reshape(-1, 2)
+        holds = [np.isin(pairs, self.columns[i]).sum(axis=1) for i in self.core]
+        traits = np.column_stack([*holds, pairs[:, 0] == pairs[:, 1], np.ones(len(pairs))])
+        term = Term(Features.products(pairs.tolist(), len(self.points)), _PRICE + len(holds) / 2)
+        return term, traits, np.array([*[2.0] * len(holds), 4.0, 10.0])
 
     def _products(self, pairs: Sequence[tuple[int, int]], doubt: float = 0.0) -> Term:
         return Term(Features.products(pairs, len(self.points)), doubt=doubt)
@@ -110,18 +188,9 @@ class Dictionary:
             combinations_with_replacement(numbers, 2),
         ):
             products = [p for i, j in pairs for p in self._cross(i, j)]
-            if len(products) <= _MOST_PRODUCTS:
+            if len(products) <= _MOST_PER_TERM:
                 return products
         return [p for i in numbers for p in self._cross(i, i)]
-
-    def _sheets(self, pairs: Sequence[tuple[int, int]]) -> Iterator[Features]:
-        budget = _MOST_PAIR_FEATURES
-        for size in _SHEET_SIZES:
-            counts = [math.prod(len(self._axis(i, size)[0]) for i in pair) for pair in pairs]
-            fitting = [(pair, n) for pair, n in zip(pairs, counts, strict=True) if n <= 100]
-            budget -= sum(n for _, n in fitting)
-            if budget >= 0:
-                yield from (self._grid(pair, size) for pair, _ in fitting)
 
     def _grid(self, which: Sequence[int], size: int) -> Features:
         """Bumps on the product of the inputs' axes."""
