@@ -21,9 +21,9 @@ from auf_bench.problem.choices import left_alone
 from auf_bench.problem.graph import descendants
 from auf_bench.problem.task import Task
 
-FOLDS = 5
+FOLDS = 3
 MOST_ROWS = 3000
-_ROWS_PER_GROUP, _MOST_GROUPS = 40, 10
+_FEWEST_ROWS, _ROWS_PER_GROUP, _MOST_GROUPS = 10, 40, 10
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def cross_validate(advisor: Advisor, task: Task, progress: Progress) -> Calibrat
             contexts = held[list(task.context)].reset_index(drop=True)
             predicted[held.index] = policy.estimate(contexts, actions)
     known = np.isfinite(predicted)
-    if known.sum() < 2 * FOLDS:
+    if known.sum() < _FEWEST_ROWS:
         raise InputError("too few held-out rows were like the rest of the history.")
     met = task.goal.holds({name: rows[name].to_numpy() for name in task.outcomes})
     return Calibration(task, predicted[known], met[known])

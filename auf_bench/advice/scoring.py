@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from auf_bench.advice.advisor import Progress
@@ -93,5 +92,5 @@ def _columns(table: Table, benchmark: Benchmark, names: list[str]) -> pd.DataFra
         levels = Levels({key_of(text): text for text in texts}, is_yes_no=False)
         columns[name], unseen = levels.read(reader.spellings(name))
         if name in benchmark.task.actions and unseen.any():
-            raise table.fault(name, int(np.argmax(unseen)), "{} is not one of its values.")
+            raise table.fault(name, int(unseen.argmax()), "{} is not one of its values.")
     return pd.DataFrame(columns)

@@ -116,7 +116,7 @@ class Screen:
             if isinstance(action, Interval):
                 low, high = action.limits(values, len(contexts))
                 least, most = self.ranges[name]
-                yield ~np.isfinite([low, high]).all(axis=0), f"the bounds of {name} are undefined"
+                yield ~(np.isfinite(low) & np.isfinite(high)), f"the bounds of {name} are undefined"
                 yield low > high, f"the min of {name} is above its max"
                 outside = (low > most) | (high < least)
                 yield (

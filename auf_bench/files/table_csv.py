@@ -17,7 +17,7 @@ from auf_bench.files.table_cells import HEADER_SEARCH_ROWS, Table, count_matches
 
 _SEPARATORS = (",", ";", "\t", "|")
 # Among all code pages, a table's few words are too little to go by.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _HEAD_CHARACTERS = 1 << 20
 _BLOCK_BYTES = 1 << 24
 
@@ -56,8 +56,12 @@ def _text(path: Path, encoding: str | None) -> str:
         allowed = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}. Give a name such as cp1251.") from None
-    match = from_bytes(path.read_bytes(), cp_isolation=allowed).best()
-    if match is None:
+    # The library's test for prose takes columns of symbols for garbled text, even in valid UTF-8.
+    # With an empty sample it goes by whether the whole file decodes.
+    match = from_bytes(
+        path.read_bytes(), steps=1, chunk_size=0, cp_isolation=allowed, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
         raise InputError(
             f"{path}: this is not {encoding or 'Unicode or Western Windows'} text. Save it as CSV "
             "UTF-8 or xlsx, or name its encoding, as in --encoding cp1251."
