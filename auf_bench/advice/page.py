@@ -58,7 +58,9 @@ def plan_page(advisor: Advisor, plan: Plan, new: Table, progress: Progress) -> s
 def _cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    return f"{value:.5g}" if isinstance(value, float) and abs(value) < 1e5 else f"{value}"
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.5g}" if abs(value) < 1e5 else f"{value:,.0f}"
 
 
 def _action_table(advisor: Advisor, plan: Plan) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def summarise(advisor: Advisor, plan: Plan) -> dict[str, str]:
         "Method": f"{advisor.recipe.name}, seed {advisor.recipe.seed}",
         "Rows used": used + (f" ({history.dropped:,} had blanks)" if history.dropped else ""),
         "Adjusted for": listed(adjusted_for(advisor)) or "nothing",
-        "New rows": f"{n:,}: {acted:,} to act on, {served - acted:,} best left alone, "
+        "New rows": f"{n:,}: {acted:,} to act on, {served - acted:,} to leave alone, "
         f"{n - served:,} not served",
         "Expected gain": gain_in_words(plan),
         "Lacking support": "; ".join(lacking) or "0 rows",
