@@ -61,7 +61,7 @@ def _text(path: Path, encoding: str | None) -> str:
     match = from_bytes(
         path.read_bytes(), steps=1, chunk_size=0, cp_isolation=allowed, preemptive_behaviour=False
     ).best()
-    if match is None or "\0" in str(match):
+    if match is None:
         raise InputError(
             f"{path}: this is not {encoding or 'Unicode or Western Windows'} text. Save it as CSV "
             "UTF-8 or xlsx, or name its encoding, as in --encoding cp1251."
