@@ -1,5 +1,6 @@
 """The `auf-bench` command: finds the subcommands and turns bad input into exit status 2."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -21,6 +22,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # A pipe or an old console may lack ± or the letters of a user's names.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="auf-bench")
     except InputError as error:

@@ -17,6 +17,7 @@ from auf_bench.errors import InputError, KeyPath
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # counted with aliases expanded
+MAX_CHARACTERS = 2 * MAX_BYTES  # likewise
 MAX_DEPTH = 20
 
 _SCALARS: tuple[tuple[str, Any], ...] = (
@@ -29,9 +30,17 @@ _PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 
 
 class _Loader(yaml.BaseLoader):
+    def __init__(self, content: str | bytes) -> None:
+        """Pasted no-break spaces, and tabs that do not indent, are spaces to whoever sees them."""
+        super().__init__(content)
+        self.buffer: str = re.sub(r"(?<=\S) *\t[ \t]*", " ", self.buffer.replace("\u00a0", " "))
+
     def check_plain(self) -> bool:
         """YAML reserves a leading backtick, but a goal may well start with a quoted name."""
-        return bool(self.peek() == "`" or super().check_plain())  # type: ignore[no-untyped-call]
+        if self.prefix(3) == "```":
+            problem = "found a Markdown fence (```), which has to be removed"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
+        return bool(self.peek() == "`" or super().check_plain())
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,8 @@ def parse_document(content: str | bytes, name: str) -> Document:
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{name}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    except (ValueError, OverflowError):
+        raise InputError(f"{name}: a \\U escape names no character. Use single quotes.") from None
     except RecursionError:
         raise InputError(f"{name}: values may nest {MAX_DEPTH} levels deep.") from None
     builder = _Builder(name)
@@ -95,6 +106,7 @@ class _Builder:
         self.name = name
         self.lines: dict[KeyPath, int] = {}
         self.count = 0
+        self.characters = 0
 
     def fault(self, node: yaml.Node, message: str) -> InputError:
         return InputError(f"{self.name}:{node.start_mark.line + 1}: {message}")
@@ -112,11 +124,18 @@ class _Builder:
             return [self.build(item, (*path, i), depth + 1) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, path, depth + 1)
+        text = self.text(node)
         if isinstance(node, yaml.ScalarNode) and node.style is None:
             for pattern, convert in _SCALARS:
-                if re.fullmatch(pattern, node.value):
-                    return convert(node.value)
-        return node.value.strip()
+                if re.fullmatch(pattern, text):
+                    return convert(text)
+        return text
+
+    def text(self, node: yaml.Node) -> str:
+        self.characters += len(node.value)
+        if self.characters > MAX_CHARACTERS:
+            raise self.fault(node, f"aliases may expand a file to {MAX_CHARACTERS:,} characters.")
+        return str(node.value).strip()
 
     def mapping(self, node: yaml.MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -124,9 +143,11 @@ class _Builder:
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise self.fault(key_node, "a key must be a name, not a list or a mapping.")
-            key = key_node.value.strip()
+            key = self.text(key_node).removeprefix("`").removesuffix("`")
             if key_node.style is None and key.count(")") > key.count("("):
                 raise self.fault(key_node, "inside { }, put quotes around a value with a comma.")
+            if node.flow_style and key.isdigit() and value_node.value == "":
+                raise self.fault(key_node, "write numbers with a decimal point and no commas.")
             if key in own:
                 first = self.lines[(*path, key)]
                 raise self.fault(key_node, f"the key {key!r} repeats line {first}. Keep one.")

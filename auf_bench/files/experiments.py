@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from auf_bench.errors import InputError, unknown, within
-from auf_bench.files.builtin import locate
+from auf_bench.files.builtin import DATA, locate
+from auf_bench.files.documents import read_document
 from auf_bench.files.experiments_methods import Contender, read_contenders
 from auf_bench.files.experiments_schema import (
     MAX_CELLS,
@@ -65,7 +66,7 @@ def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]
     _require_known("per_benchmark", file.per_benchmark, paths, "benchmark")
     with within("methods"):
         methods = read_contenders(file.methods, list(paths))
-    _require_known("published", file.published, [m.label for m in methods], "method label")
+    _check_published(file.published, [method.label for method in methods])
     for index, figure in enumerate(file.figures):
         if figure not in figures:
             raise InputError(unknown("figure", figure, figures), at=("figures", index))
@@ -108,6 +109,17 @@ def _require_known(key: str, names: Collection[str], valid: Collection[str], kin
     for name in names:
         if name not in valid:
             raise InputError(unknown(kind, name, valid), at=(key, name))
+
+
+def _check_published(published: dict[str, str], labels: list[str]) -> None:
+    _require_known("published", published, labels, "method label")
+    if not published:
+        return
+    rows = read_document(DATA / "published.yaml").data["table1"].values()
+    names = dict.fromkeys(name for row in rows for name in row)
+    for label, name in published.items():
+        if "-".join(name.lower().split()) not in names:  # the paper writes "No action"
+            raise InputError(unknown("published method", name, names), at=("published", label))
 
 
 def _check_sizes(experiment: Experiment) -> None:

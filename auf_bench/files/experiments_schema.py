@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from auf_bench.errors import InputError
-from auf_bench.files.task_schema import Name, Names, Schema, _distinct
+from auf_bench.files.task_schema import Name, Names, Schema, distinct
 
 MAX_ROWS = 10_000_000
 MAX_SEEDS = 100_000
@@ -54,7 +54,7 @@ Seeds = Annotated[
     list[Annotated[int, Field(ge=0, lt=2**63), _WHOLE]],
     Field(min_length=1),
     BeforeValidator(_as_seeds),
-    AfterValidator(_distinct),
+    AfterValidator(distinct),
 ]
 Params = Annotated[dict[str, Any], BeforeValidator(_as_mapping)]
 Choices = Annotated[list[Any], Field(min_length=1), BeforeValidator(_as_list)]
@@ -91,7 +91,7 @@ class ExperimentFile(CommonKeys):
     ]
     seeds: Seeds = Field(default_factory=lambda: list(range(20)))
     n_train: Annotated[
-        list[Rows], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(_distinct)
+        list[Rows], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(distinct)
     ] = Field(default_factory=lambda: [1000])
     contexts: Contexts = 50
     draws: Draws = 2000

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from auf_bench.errors import InputError
+from auf_bench.errors import InputError, unknown
 
 MAX_VARIABLES = 1000
 MAX_GOAL_LINES = 100
@@ -30,7 +30,8 @@ def _as_level(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _distinct(items: list[Any]) -> list[Any]:
+def distinct(items: list[Any]) -> list[Any]:
+    """The list itself, if nothing in it repeats."""
     seen = set()
     for index, item in enumerate(items):
         if item in seen:
@@ -39,17 +40,28 @@ def _distinct(items: list[Any]) -> list[Any]:
     return items
 
 
+def _as_sets(value: Any) -> Any:
+    if isinstance(value, list) and len(value) > 1 and all(isinstance(v, str) for v in value):
+        together, apart = ", ".join(value), "], [".join(value)
+        raise InputError(
+            f"this could mean together or one at a time. Write [[{together}]] or [[{apart}]]."
+        )
+    if isinstance(value, str) and value not in ("all", "one"):
+        raise InputError(f"{unknown('rule', value, ['all', 'one'])} Or list sets: [[a], [a, b]].")
+    return value
+
+
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_name)]
 Names = Annotated[
     list[Name],
     Field(max_length=MAX_VARIABLES),
     BeforeValidator(_as_optional_list),
-    AfterValidator(_distinct),
+    AfterValidator(distinct),
 ]
 Levels = Annotated[
     list[Annotated[float | str, BeforeValidator(_as_level)]],
     Field(min_length=1),
-    AfterValidator(_distinct),
+    AfterValidator(distinct),
 ]
 
 
@@ -70,7 +82,7 @@ class FittedEntry(Schema):
 
 
 class TaskFile(Schema):
-    description: str = ""
+    description: Annotated[str, BeforeValidator(lambda text: "" if text is None else text)] = ""
     context: Names = Field(default_factory=list)
     actions: Annotated[dict[Name, ActionEntry], Field(min_length=1, max_length=MAX_VARIABLES)]
     goal: Annotated[list[str], Field(max_length=MAX_GOAL_LINES), BeforeValidator(_as_optional_list)]
@@ -82,4 +94,7 @@ class TaskFile(Schema):
     hidden: Names = Field(default_factory=list)
     categorical: Names = Field(default_factory=list)
     mutual: list[Names] = Field(default_factory=list)
-    alter: Literal["all", "one"] | Annotated[list[Names], Field(min_length=1)] = "all"
+    alter: Annotated[
+        Literal["all", "one"] | Annotated[list[Names], Field(min_length=1)],
+        BeforeValidator(_as_sets),
+    ] = "all"

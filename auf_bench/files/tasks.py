@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import string
 from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 from auf_bench.errors import InputError, unknown, within
@@ -17,6 +19,8 @@ from auf_bench.problem.graph import Dag, Graph, without
 from auf_bench.problem.task import Task
 from auf_bench.simulators.benchmark import Benchmark
 from auf_bench.validation import validated
+
+_STRUCTURE_KEYS = ("graph", "confounders", "variables")
 
 
 def load_task(source: str | Path) -> Task:
@@ -50,11 +54,12 @@ def _load(path: Path) -> Task | Benchmark:
 
 
 def _check_structure_keys(spec: TaskFile) -> None:
-    given = [key for key in ("graph", "confounders", "variables") if getattr(spec, key) is not None]
+    given = [key for key in _STRUCTURE_KEYS if getattr(spec, key) is not None]
     if not given:
         raise InputError(
             "say what causes what: give `graph`, or list the `confounders` (write "
-            "`confounders: []` if there are none)."
+            "`confounders: []` if there are none).",
+            at=tuple(key for key in _STRUCTURE_KEYS if key in spec.model_fields_set)[:1],
         )
     if len(given) > 1:
         raise InputError(
@@ -90,7 +95,41 @@ def _listed_graph(spec: TaskFile, goal: Goal) -> Graph:
     known = dict.fromkeys([*spec.context, *in_graph, *(n for block in spec.mutual for n in block)])
     _require_roles_in(spec, goal, known, "variable of the graph")
     _require_in("mutual", spec.mutual, [*spec.context, *in_graph, *spec.actions, *goal.outcomes])
+    roles = [*spec.context, *spec.actions, *goal.outcomes]
+    _check_letter_case(edges, roles)
+    _check_context_spelling(spec, in_graph, roles)
     return Graph({name: tuple(edges.get(name, ())) for name in known}, _blocks(spec))
+
+
+def _check_letter_case(edges: Mapping[str, list[str]], roles: list[str]) -> None:
+    """`Rate` beside `rate` would take its edges, and both would be read from one column."""
+    spellings = {name.casefold(): name for name in (*edges, *roles)}
+    for child, parents in edges.items():
+        for name in (child, *parents):
+            usual = spellings.setdefault(name.casefold(), name)
+            if usual != name and name not in roles and not (name in edges and usual in edges):
+                raise InputError(
+                    f"{name!r} and {usual!r} differ only in letter case. Spell them alike or, if "
+                    "they are two variables, give each an entry in the graph.",
+                    at=("graph", child),
+                )
+
+
+def _check_context_spelling(spec: TaskFile, in_graph: list[str], roles: list[str]) -> None:
+    """Context need not be in the graph, but a near twin there with no role is a typing slip."""
+    mentioned = {*in_graph, *(name for block in spec.mutual for name in block)}
+    spare = sorted(mentioned - set(roles))
+    for index, name in enumerate(spec.context):
+        if name in mentioned:
+            continue
+        # x1 and x10 are neighbours in a series, not two spellings.
+        others = [n for n in spare if n.rstrip(string.digits) != name.rstrip(string.digits)]
+        if twins := get_close_matches(name, others, n=1, cutoff=0.8):
+            raise InputError(
+                f"{name!r} is not in the graph. Did you mean {twins[0]!r}? If not, add "
+                f"`{name}: []` to the graph.",
+                at=("context", index),
+            )
 
 
 def _blocks(spec: TaskFile) -> tuple[tuple[str, ...], ...]:

@@ -9,7 +9,7 @@ rank, i runs over the centres of the first regression instead of over all rows.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -59,7 +59,7 @@ class Space:
         """From standardised features to points. Raw units are centred too, which J cannot see."""
         columns = [self.encoding.columns[name] for name in self.names]
         scales = [1.0 if self.standardize else column.scale for column in columns]
-        return np.repeat(scales, [column.width for column in columns]) / self.bandwidth
+        return np.asarray(np.repeat(scales, [column.width for column in columns]) / self.bandwidth)
 
     def subset(self, names: Sequence[str]) -> "Space":
         return Space(self.encoding, tuple(names), self.standardize, self.bandwidth)
@@ -77,17 +77,16 @@ class Objective:
     free: Space  # the continuous ones among the altered actions
     free_basis: Basis
     settled: bool
+    _points: dict[tuple[str, ...], Array] = field(default_factory=dict, repr=False, compare=False)
 
     def weights(self, contexts: Values, n: int) -> Array:
         """ω, of shape (n, centres), for n encoded contexts."""
         points = self.x.points(contexts, n)
-        similarity = gaussian(points, self.x.points(self.centres, len(self.alpha)))
+        similarity = gaussian(points, self._centres_in(self.x))
         if self.confounders is not None:
             ridge, basis = self.confounders
-            is_exact = len(ridge.rows) == len(self.alpha) and np.array_equal(
-                ridge.centres, self.x.points(self.centres, len(self.alpha))
-            )
-            similarity *= basis.expand(similarity @ ridge.weights if is_exact else ridge(points))
+            embedded = similarity @ ridge.weights if self._stages_share_centres else ridge(points)
+            similarity *= basis.expand(embedded)
         similarity *= self.alpha
         return similarity
 
@@ -108,13 +107,25 @@ class Objective:
             self.free.points(dict(zip(self.free.names, side.T, strict=True)), len(side))
             for side in box
         )
-        points = self.free.points(self.centres, len(self.alpha))
-        best = maximise_sums(weights, points, self.free_basis, (start, end))
+        best = maximise_sums(weights, self._centres_in(self.free), self.free_basis, (start, end))
         share = np.divide(best - start, end - start, out=np.zeros_like(best), where=end > start)
-        return np.clip(low * (1 - share) + high * share, low, high)
+        return np.asarray(np.clip(low * (1 - share) + high * share, low, high))
 
     def _kernel(self, space: Space, actions: Values, n: int) -> Array:
-        return gaussian(space.points(actions, n), space.points(self.centres, len(self.alpha)))
+        return gaussian(space.points(actions, n), self._centres_in(space))
+
+    def _centres_in(self, space: Space) -> Array:
+        """The centres' points, computed once for each set of variables."""
+        if space.names not in self._points:
+            self._points[space.names] = space.points(self.centres, len(self.alpha))
+        return self._points[space.names]
+
+    @cached_property
+    def _stages_share_centres(self) -> bool:
+        """Whether k_x(x) serves the second regression too, as it does in an exact fit."""
+        return self.confounders is not None and np.array_equal(
+            self.confounders[0].centres, self._centres_in(self.x)
+        )
 
 
 @dataclass(frozen=True)

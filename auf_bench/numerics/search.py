@@ -107,7 +107,8 @@ def _step(curvature: Array, slope: Array, room: tuple[Array, Array], radius: Arr
     free = ~blocked(slope)
     step = solve(free, slice(None))
     # Curvature can push a coordinate into a bound that the slope alone would have left.
-    while (rows := (pushed := free & blocked(step)).any(axis=1)).any():
+    while (pushed := free & blocked(step)).any():
+        rows = np.flatnonzero(pushed.any(axis=1))
         free &= ~pushed
         step[rows] = solve(free[rows], rows)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -4,7 +4,6 @@ import hashlib
 import json
 
 import numpy as np
-from scipy.stats import qmc
 
 from auf_bench.arrays import Array
 
@@ -20,6 +19,8 @@ def even_uniforms(n: int, dimensions: int, rng: np.random.Generator) -> Array:
 
     Every prefix whose length is a power of two is evenly spread too.
     """
+    from scipy.stats import qmc  # slow to import, and most commands never get here
+
     if dimensions == 0:
         return np.empty((n, 0))
     sobol = qmc.Sobol(dimensions, seed=int(rng.integers(2**63)))

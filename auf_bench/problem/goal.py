@@ -62,7 +62,7 @@ class Goal:
 
     lines: tuple[str, ...]
     constraints: tuple[Constraint, ...]
-    equalities: frozenset[str]  # outcomes under a numeric ==, which have to be discrete
+    equalities: frozenset[str]  # outcomes under a numeric == or !=, which have to be discrete
 
     @classmethod
     def parse(cls, lines: Sequence[str]) -> "Goal":
@@ -75,8 +75,9 @@ class Goal:
                 for test in _tests(parse(line), line):
                     sides = _constraints(test, index)
                     constraints += sides
-                    if len(sides) == 2:
-                        equalities.update(term.name for term in sides[0].weights)
+                    if test.function in ("==", "!="):
+                        terms = sides[0].weights
+                        equalities.update(t.name for t in terms if not isinstance(t.level, str))
                 if not _is_reachable(constraints):
                     raise InputError(
                         f"no outcome can meet the goal once {line!r} is added, so the region is "
@@ -168,13 +169,21 @@ def _constant(node: Node) -> float:
         raise InputError("a goal cannot hold a random draw.") from None
 
 
+def _unit(term: Term, constraints: list[Constraint]) -> float:
+    """The size of a term's thresholds where they are tiny, as the solver's tolerance is fixed."""
+    largest = max(abs(s.bound / s.weights[term]) for s in constraints if term in s.weights)
+    return largest if term.level is None and 0 < largest < 1e-3 else 1.0
+
+
 def _is_reachable(constraints: list[Constraint]) -> bool:
     """Whether a point meets every side: maximise the slack that the strict sides share."""
     terms = list(dict.fromkeys(term for side in constraints for term in side.weights))
+    units = {term: _unit(term, constraints) for term in terms}
     rows, bounds = [], []
     for side in constraints:
-        size = max(map(abs, side.weights.values()))
-        rows.append([side.weights.get(term, 0) / size for term in terms] + [float(side.strict)])
+        row = [side.weights.get(term, 0) * units[term] for term in terms]
+        size = max(map(abs, row))
+        rows.append([weight / size for weight in row] + [float(side.strict)])
         bounds.append(side.bound / size)
     for name in {term.name for term in terms if term.level is not None}:
         rows.append([float(t.name == name and t.level is not None) for t in terms] + [0.0])

@@ -17,7 +17,9 @@ def ordered(parents: Mapping[str, Iterable[str]]) -> Dag:
     try:
         sorter.prepare()
     except CycleError as error:
-        cycle = error.args[1]
+        ring = error.args[1][:-1]
+        start = ring.index(min(ring, key=place.__getitem__))
+        cycle = ring[start:] + ring[: start + 1]
         raise InputError(
             f"the graph has a cycle: {' -> '.join(cycle)}. Remove one of its edges; variables "
             "that influence each other go in `mutual`.",
@@ -71,10 +73,10 @@ class Graph:
         place = {name: index for index, name in enumerate(dict.fromkeys([*first, *self.parents]))}
         parents = {name: self.parents[name] for name in place}
         for block in self.blocks:
-            shared = [p for member in block for p in self.parents[member] if p not in block]
+            shared = {p for member in block for p in self.parents[member]}.difference(block)
             chain = sorted(block, key=place.__getitem__)
             for index, member in enumerate(chain):
-                parents[member] = (*shared, *chain[:index])
+                parents[member] = (*sorted(shared, key=place.__getitem__), *chain[:index])
         return ordered(parents)
 
 

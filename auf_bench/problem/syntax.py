@@ -125,7 +125,7 @@ def _convert(node: ast.expr, leaves: dict[str, Node], depth: int) -> Node:
 
 
 def _has_chain_or_draw(node: Node) -> bool:
-    """The middle of `a < b < c` is evaluated twice: a draw would differ, and chains would double."""
+    """The middle of `a < b < c` is evaluated twice: a draw would differ, and chains double."""
     if not isinstance(node, Call):
         return False
     is_draw = node.function in FUNCTIONS and FUNCTIONS[node.function].is_draw

@@ -10,7 +10,7 @@ import pandas as pd
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, unknown, within
 from auf_bench.models.forward import Mechanism, forward
-from auf_bench.problem.actions import Discrete
+from auf_bench.problem.actions import Discrete, Interval
 from auf_bench.problem.expressions import Texts
 from auf_bench.problem.goal import Level
 from auf_bench.problem.graph import ancestors, descendants
@@ -111,6 +111,9 @@ class Benchmark:
             with within("actions", name):
                 for level in action.values if isinstance(action, Discrete) else [None]:
                     self._check_level(name, level)
+                if isinstance(action, Interval):
+                    action.low.texts(self.texts)
+                    action.high.texts(self.texts)
 
     def _check_level(self, name: str, level: Level | None) -> None:
         texts = self.texts[name]

@@ -50,7 +50,7 @@ class _Search:
 
     def raw(self, rows: Array, unit: Array) -> Array:
         low, high = self.low[rows, None], self.high[rows, None]
-        return np.clip(low + unit * (high - low), low, high)
+        return np.asarray(np.clip(low + unit * (high - low), low, high))
 
     def actions(self, rows: Array, unit: Array) -> dict[str, Array]:
         free = dict(zip(self.option.free, np.moveaxis(self.raw(rows, unit), -1, 0), strict=True))

@@ -50,7 +50,7 @@ class Worlds:
         return cls(benchmark, len(contexts), uniforms.shape[-1], settled, noise)
 
     def simulate(self, rows: Array, actions: Values) -> dict[str, Array]:
-        """The outcomes (len(rows), K, D) of contexts `rows` under actions of shape (len(rows), K)."""
+        """The outcomes (len(rows), K, D) of contexts `rows` under actions (len(rows), K)."""
         outcomes = self.benchmark.task.outcomes
         known = {name: v if len(v) == 1 else v[rows] for name, v in self.settled.items()}
         known |= {name: values[..., None] for name, values in actions.items()}
