@@ -25,7 +25,8 @@ def spread_rows(n: int, most: int) -> Array:
     if n <= most:
         return np.arange(n)
     edges = np.arange(most + 1) * n // most
-    return edges[:-1] + (np.arange(most) * 0.6180339887 % 1 * np.diff(edges)).astype(int)
+    offsets: Array = np.arange(most) * 0.6180339887 % 1 * np.diff(edges)
+    return np.asarray(edges[:-1] + offsets.astype(int))
 
 
 def gaussian(a: Array, b: Array) -> Array:

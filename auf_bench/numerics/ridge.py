@@ -22,8 +22,9 @@ EXACT_UP_TO = 2000
 MAX_AUTO_RANK = 2048
 _PILOT_ROWS = 4096
 # `auto` stops once half as many centres again move the fit by this share of its spread.
-_SETTLED = 0.04
+_SETTLED = 0.07
 _PIVOT_TOLERANCE = 1e-11
+_SUM_ERROR = 2e-16
 _BLOCK_VALUES = 1 << 19
 
 
@@ -99,14 +100,20 @@ def _low_rank(
     else:
         cholesky.grow(rank, _PIVOT_TOLERANCE)
     centres, m = cholesky.centres, len(cholesky.pivots)
-    # Features are whitened before they are squared, or small ridges would drown in rounding.
     whiten = np.asfortranarray(linalg.solve_triangular(cholesky.root, np.eye(m)))
+    # Whitening the sums is far cheaper than whitening each row, but magnifies their rounding
+    # errors, which must stay well under the ridge.
+    by_row = _SUM_ERROR * np.sqrt(m) * (whiten**2).sum() > 1e-3 * ridge
     gram, moment = np.zeros((m, m), order="F"), np.zeros((m, targets.shape[1]))
     for block in blocks(n, m, _BLOCK_VALUES):
         points, targets = data(block)
-        features = blas.dtrmm(1.0, whiten, gaussian(points, centres).T, trans_a=1, overwrite_b=1)
+        features = gaussian(points, centres).T
+        if by_row:
+            features = blas.dtrmm(1.0, whiten, features, trans_a=1, overwrite_b=1)
         gram = blas.dsyrk(1.0, features, beta=1.0, c=gram, lower=1, overwrite_c=1)
         moment += features @ targets
+    if not by_row:
+        gram, moment = whiten.T @ (gram + np.tril(gram, -1).T) @ whiten, whiten.T @ moment
     return Ridge(pilot[cholesky.pivots], centres, whiten @ _solve(gram, n * ridge, moment), settled)
 
 

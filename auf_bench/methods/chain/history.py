@@ -18,7 +18,7 @@ _SCALING_ROWS = 20_000
 
 def rounded(values: Array | float) -> Array:
     """Standardised values on a grid. A change of units then leaves every bit as it was."""
-    return (np.round(np.clip(values, -1e12, 1e12) * 2.0**20) / 2.0**20).astype(np.float32)
+    return np.asarray(np.round(np.clip(values, -1e12, 1e12) * 2.0**20) / 2.0**20, dtype=np.float32)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Option
 from auf_bench.problem.choices import action_table, by_altered_set
 
-_SEARCH_DRAWS = (16, 16, 64)  # for screening, climbing and polishing
+_SEARCH_DRAWS = (16, 32, 128)  # for screening, climbing and polishing
 _FUNCTIONS, _DRAWS_PER_FUNCTION = 48, 64
 _CONTEXTS_AT_ONCE = 512
 # Acting has to gain the first of these. A gain under the second also has to stand clear of its

@@ -40,7 +40,7 @@ class Limits:
             _part(part, np.asarray(value), self.categorical) <= room
             for part, room in zip(self.parts, self.rooms, strict=True)
         ]
-        return np.asarray(reduce(np.logical_and, fits, np.True_), dtype=float)
+        return np.asarray(reduce(np.multiply, fits, np.ones(())))
 
     def limits(self) -> tuple[Array | None, Array | None]:
         ends = [

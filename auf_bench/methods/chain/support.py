@@ -49,7 +49,7 @@ def support_notes(
         values = {name: column[:, None, None] for name, column in values.items()}
         leverages = networks[altered].simulation(_DRAWS, (1, 1)).leverages(values, len(rows))
         for name, leverage in leverages.items():
-            notes[rows[leverage > _BEYOND]] = f"extrapolated: nothing like this for {name} was seen"
+            notes[rows[leverage > _BEYOND]] = f"extrapolated: no history row has such causes of {name}"
     notes[widths > _WIDE] = "too few similar cases: the chance is very uncertain"
     for name in (name for name in known if history.levels(name)):
         notes[known[name] == UNSEEN] = f"this {name} is not in the history"

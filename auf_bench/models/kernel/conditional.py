@@ -171,7 +171,7 @@ class Mixture:
         spans = [component.span(*limits) for component in self.components]
         inside = [window.admits(atom) for atom in self.atoms]
         for (_, part), (_, whole) in zip(spans, self.spans, strict=True):
-            inside.append(part if np.ndim(whole) == 0 else part / np.maximum(whole, 1e-300))
+            inside.append(np.asarray(part / np.maximum(whole, 1e-300)))
         if len(inside) > 1:
             inside = [share * part for share, part in zip(self.masses, inside, strict=True)]
         result = Mixture(self.atoms, (), inside)

@@ -88,4 +88,5 @@ def _smoothed_quantiles(z: Array, levels: Array, n: float) -> Array:
     quantiles += np.minimum(grid - scores[0], 0) * (inner[0] - z[0])
     quantiles += np.maximum(grid - scores[-1], 0) * (z[-1] - inner[1])
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * step / width) ** 2)
-    return np.convolve(quantiles, kernel / kernel.sum(), mode="valid") + 1e-4 * _SCORES
+    # The slight tilt keeps tied residuals from making the quantiles flat.
+    return np.asarray(np.convolve(quantiles, kernel / kernel.sum(), mode="valid") + 1e-4 * _SCORES)

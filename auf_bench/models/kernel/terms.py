@@ -197,8 +197,8 @@ class Dictionary:
         axes = [self._axis(i, size) for i in which]
         cells = np.indices([len(centres) for centres, _ in axes]).reshape(len(axes), -1)
         return Features.bumps(
-            sum(centres[index] for (centres, _), index in zip(axes, cells, strict=True)),
-            sum(precisions[index] for (_, precisions), index in zip(axes, cells, strict=True)),
+            np.sum([axis[0][index] for axis, index in zip(axes, cells, strict=True)], axis=0),
+            np.sum([axis[1][index] for axis, index in zip(axes, cells, strict=True)], axis=0),
         )
 
     def _axis(self, i: int, size: int) -> tuple[Array, Array]:

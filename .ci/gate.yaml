@@ -1,0 +1,7 @@
+description: The small experiment that CI compares with .ci/reference. `make gate-reference` renews that.
+benchmarks: [bermuda, bank, non-syn1, stress-binary]
+methods: [care, micns, qwz23, {name: grad-rh, per_benchmark: {bermuda: {form: linear}}}, cme, cme-chain]
+seeds: 4
+n_train: 500
+contexts: 10
+draws: 1000

@@ -1,0 +1,1 @@
+"""Speed benchmarks: `python -m auf_bench.speed`. Every figure comes from a fresh process."""

@@ -1,0 +1,47 @@
+"""The authors' `cme-rh` as a plug-in method, through the public API of `rehearsal`.
+
+It runs with its own defaults, on tasks with numeric variables and fixed bounds.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rehearsal import AlterationDomain, AUFTask, DesiredRegion
+from rehearsal.methods import CMERehearsal
+
+from auf_bench.methods.base import Decisions
+from auf_bench.problem.task import Task
+
+
+class Rehearsal:
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_Fitted":
+        low, high = task.box(list(task.actions), rows.head(1))
+        sides, dag = task.goal.constraints, task.dag()
+        theirs = AUFTask(
+            observed_variables=task.context,
+            alterable_variables=tuple(task.actions),
+            outcome_variables=task.outcomes,
+            desired_region=DesiredRegion(
+                [[side.weights.get(term, 0.0) for term in task.goal.terms] for side in sides],
+                [side.bound for side in sides],
+            ),
+            alteration_domain=AlterationDomain(
+                {name: (low[0, j], high[0, j]) for j, name in enumerate(task.actions)}
+            ),
+            parents=dag,
+            candidate_alteration_sets=task.allowed_sets,
+            variable_order=tuple(dag),
+        )
+        model = CMERehearsal(seed=int(rng.integers(2**31)))
+        return _Fitted(task, theirs, model.fit({n: rows[n].to_numpy() for n in dag}, theirs))
+
+
+class _Fitted:
+    def __init__(self, task: Task, theirs: Any, model: Any) -> None:
+        self.task, self.theirs, self.model = task, theirs, model
+
+    def decide(self, contexts: pd.DataFrame) -> Decisions:
+        answers = [self.model.suggest(row, self.theirs) for row in contexts.to_dict("records")]
+        actions = pd.DataFrame([a.alterations for a in answers], columns=list(self.task.actions))
+        return Decisions(actions, np.array([a.estimated_success_probability for a in answers]))

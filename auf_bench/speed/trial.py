@@ -1,0 +1,33 @@
+"""The child process of a trial: fit, decide and score, then print the times as JSON."""
+
+import json
+import math
+import sys
+import time
+from typing import Any
+
+from auf_bench.files.tasks import load_benchmark
+from auf_bench.methods.registry import build_method
+from auf_bench.runner.scenario import Scenario
+
+_SEED, _DRAWS = 0, 200
+
+
+def measure(name: str, params: dict[str, Any], source: str, n: int, contexts: int) -> dict[str, float]:
+    benchmark, method = load_benchmark(source), build_method(name, params)
+    scenario = Scenario(benchmark, _SEED, max(contexts, 1), _DRAWS)
+    rows, new = scenario.rows(n), scenario.contexts
+    start = time.perf_counter()
+    policy = method.fit(benchmark.task, rows, scenario.method_rng(n))
+    fitted = time.perf_counter()
+    decisions = policy.decide(new) if contexts else None
+    decided = time.perf_counter()
+    return {
+        "fit_seconds": fitted - start,
+        "decide_seconds": decided - fitted,
+        "success": float(scenario.worlds.score(decisions.actions).mean()) if decisions else math.nan,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(*json.loads(sys.argv[1]))))
