@@ -119,7 +119,7 @@ class WeightedSum:
         noisy = tuple(i for i in self.inputs if inputs[i].shape[2] > 1)
         steady = tuple(i for i in self.inputs if i not in noisy)
         linear, rest, features = self._plan(noisy)
-        table = self.features.factor(steady, _stacked(inputs, steady)[..., 0].mT).mT
+        table = self.features.factor(steady, stacked(inputs, steady)[..., 0].mT).mT
         by_draw = self.weights.shape[1] > 1
         total: Array = np.zeros((), dtype=np.float32)
         for i, group in linear.items():
@@ -132,7 +132,7 @@ class WeightedSum:
             total = total + (part if i == ONE else part * inputs[i])
         if not len(features):
             return total
-        table, varying = table[..., rest.index], features.factor(noisy, _stacked(inputs, noisy))
+        table, varying = table[..., rest.index], features.factor(noisy, stacked(inputs, noisy))
         if by_draw:
             varying *= rest.weights[0].T
         else:
@@ -162,10 +162,10 @@ class WeightedSum:
         return _Group(np.flatnonzero(mask), self.weights.mT[:, mask].copy().mT)
 
 
-def _stacked(inputs: Sequence[Array], which: tuple[int, ...]) -> Array:
-    """(c, k, len(which), d)."""
+def stacked(inputs: Sequence[Array], which: tuple[int, ...]) -> Array:
+    """Some inputs, broadcast against each other, as one array (c, k, len(which), d)."""
     c, k, d = np.broadcast_shapes((1, 1, 1), *(inputs[i].shape for i in which))
-    stacked = np.empty((c, k, len(which), d), dtype=np.float32)
+    result = np.empty((c, k, len(which), d), dtype=np.float32)
     for slot, i in enumerate(which):
-        stacked[:, :, slot] = inputs[i]
-    return stacked
+        result[:, :, slot] = inputs[i]
+    return result

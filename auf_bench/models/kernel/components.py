@@ -1,4 +1,4 @@
-"""Fitting the continuous components of a conditional, by expectation-maximisation.
+"""The continuous components of a conditional, and the steps of expectation-maximisation.
 
 Every row appears once per component, with the component as one more input. So components share
 whatever the evidence does not tell apart, and a single one is just a mean and a scale.
@@ -16,17 +16,14 @@ from auf_bench.models.kernel.conditional import Continuous, component_input, sha
 from auf_bench.models.kernel.gates import Gate
 from auf_bench.models.kernel.inputs import Input, Warp
 from auf_bench.models.kernel.noise import NoiseLaw
-from auf_bench.models.kernel.regression import Regression, Style
+from auf_bench.models.kernel.regression import Depth, Regression, Style
 from auf_bench.numerics.evidence import MIN_NOISE, Moments
 
 # |normal| has this mean, and this variance relative to its squared mean.
 _MEAN_SIZE, _SIZE_VARIANCE = np.sqrt(2 / np.pi), np.pi / 2 - 1
 # A residual beyond this many scales counts only as much as one at that distance.
 _OUTLYING = 4.0
-_ROWS_PER_COMPONENT = 60
 _PRICE_OF_COMPONENT = 4.0
-# Components this many scales apart are peaks. Closer ones would only imitate a skew.
-_APART = 3.0
 
 
 class Components:
@@ -45,18 +42,13 @@ class Components:
             Gate(inputs, points, replace(style, standing=False)) for _ in range(count - 1)
         ]
         self.shares = np.ones((count, len(values)))
-        self.log_scales = np.zeros_like(self.shares)
+        self.log_scales, self.residuals = np.zeros((2, *self.shares.shape))
 
-    def fit_mean(self, learn: bool = False, with_kernel: bool = False, first: bool = False) -> None:
-        weights = self.shares / np.exp(2 * self.log_scales)
-        if not first:
-            weights = weights * _tempered(self.z)
-        targets, weights = np.tile(self.values, self.count), weights.ravel()
-        fitted = (
-            self.mean.learn(targets, weights, with_kernel)
-            if learn
-            else self.mean.fit(targets, weights, 1)
-        )
+    def fit_mean(self, depth: Depth | None = None) -> None:
+        """Refit, and with a `depth` choose the terms too."""
+        weights = (self.shares / np.exp(2 * self.log_scales) * _tempered(self.z)).ravel()
+        targets = np.tile(self.values, self.count)
+        fitted = _step(self.mean, targets, weights, depth)
         # A fit is drawn towards its own row, which makes that residual look too small.
         leverage = np.minimum(self.mean.variance * weights / self.mean.noise, 0.9)
         self.residuals = ((targets - fitted) / np.sqrt(1 - leverage)).reshape(self.shares.shape)
@@ -68,25 +60,21 @@ class Components:
         )
         self.log_scales = np.log(sizes / _MEAN_SIZE + np.sqrt(MIN_NOISE))[:, None] + 0 * self.shares
 
-    def fit_scale(self, learn: bool = False, with_kernel: bool = False) -> None:
+    def fit_scale(self, depth: Depth | None = None) -> None:
         """A scoring step of a log-link regression of the residuals' sizes."""
         ratio = np.minimum(np.abs(self.z), 2 * _OUTLYING) / _MEAN_SIZE
         targets, weights = (
             (self.log_scales + ratio - 1).ravel(),
             self.shares.ravel() / _SIZE_VARIANCE,
         )
-        fitted = (
-            self.scale.learn(targets, weights, with_kernel)
-            if learn
-            else self.scale.fit(targets, weights, 1)
-        )
+        fitted = _step(self.scale, targets, weights, depth)
         self.log_scales = np.maximum(fitted, 0.5 * np.log(MIN_NOISE)).reshape(self.shares.shape)
 
-    def fit_gates(self, learn: bool = False) -> None:
+    def fit_gates(self, depth: Depth | None = None) -> None:
         for j, gate in enumerate(self.gates):
             yes, no = self.shares[j], self.shares[j + 1 :].sum(axis=0)
-            if learn:
-                gate.learn(yes, no, with_kernel=False)
+            if depth:
+                gate.learn(yes, no, depth)
             gate.step(yes, no, times=2)
 
     def reassign(self) -> float:
@@ -109,6 +97,10 @@ class Components:
             for i, j in combinations(range(self.count), 2)
         ]
         return float(np.quantile(gaps, 0.75, axis=1).min())
+
+    @property
+    def has_outliers(self) -> bool:
+        return bool(np.abs(self.z).max() > 1.5 * _OUTLYING)
 
     def score(self) -> float:
         """An approximation of the log evidence, by which numbers of components are compared."""
@@ -143,6 +135,12 @@ class Components:
         return np.vstack([np.tile(points, self.count), *component_input(self.count).columns(which)])
 
 
+def _step(regression: Regression, targets: Array, weights: Array, depth: Depth | None) -> Array:
+    return (
+        regression.learn(targets, weights, depth) if depth else regression.fit(targets, weights, 1)
+    )
+
+
 def _tempered(z: Array) -> Array:
     return np.asarray((_OUTLYING / np.maximum(np.abs(z), _OUTLYING)) ** 2)
 
@@ -152,82 +150,3 @@ def _log_joint(gates: Sequence[Array], z: Array, log_scales: Array) -> Array:
     shares = np.array(np.broadcast_arrays(*shares_from(gates), z[0])[:-1])
     distance = np.minimum(z**2, _OUTLYING**2) / 2 - _OUTLYING**2 / 2 * np.log(_tempered(z))
     return np.asarray(np.log(shares + 1e-300) - distance - log_scales)
-
-
-def start_single(inputs: Sequence[Input], points: Array, values: Array, style: Style) -> Components:
-    """One component with a constant scale and no kernel on all inputs: a quick first look."""
-    single = Components(inputs, points, values, style)
-    single.fit_mean(learn=True, first=True)
-    single.level_scales()
-    if _tempered(single.z).min() < 0.5:
-        for learn in (False, False, True):
-            single.fit_mean(learn)
-            single.level_scales()
-    return single
-
-
-def finish_single(single: Components, varying_scale: bool) -> None:
-    """Let the scale vary, and refit the mean with the weights that follow."""
-    single.fit_mean(learn=True, with_kernel=True)
-    single.level_scales()
-    single.fit_scale(learn=varying_scale)
-    if single.scale.is_constant and _tempered(single.z).min() > 0.5:
-        return
-    for last in (False, True):
-        for _ in range(3):
-            single.fit_scale()
-        single.fit_mean(learn=True, with_kernel=last)
-        single.fit_scale(learn=varying_scale, with_kernel=last)
-    for _ in range(3):
-        single.fit_scale()
-
-
-def best_mixture(single: Components) -> Components:
-    """`single`, or two or three components if the variable has separate peaks."""
-    best, best_score = single, single.score()
-    for count in range(2, min(3, len(single.values) // _ROWS_PER_COMPONENT) + 1):
-        groups = _clusters(single.z[0], count)
-        shares = 0.02 / count + 0.98 * (groups == np.arange(count)[:, None])
-        rough = _fit_mixture(single, shares, single.log_scales - 0.5, with_kernel=False)
-        # Terms that were chosen while rows were still misplaced would stay, so start afresh.
-        mixture = rough and _fit_mixture(single, rough.shares, rough.log_scales, with_kernel=True)
-        if mixture is None or (score := mixture.score()) < best_score:
-            break
-        best, best_score = mixture, score
-    return best
-
-
-def _fit_mixture(
-    single: Components, shares: Array, log_scales: Array, with_kernel: bool
-) -> Components | None:
-    """None if the components run together, or one of them empties."""
-    mixture = Components(single.inputs, single.points, single.values, single.style, len(shares))
-    mixture.shares, mixture.log_scales = shares, np.broadcast_to(log_scales, shares.shape)
-    mixture.fit_mean(learn=True, with_kernel=with_kernel, first=True)
-    mixture.level_scales()
-    for _ in range(1 if with_kernel else 3):
-        previous = -np.inf
-        for step in range(12):
-            mixture.fit_scale(learn=step == 2)
-            mixture.fit_gates(learn=step == 2)
-            likelihood = mixture.reassign()
-            if mixture.shares.sum(axis=1).min() < 5:
-                return None
-            mixture.fit_mean(learn=step == 2)
-            if step > 3 and likelihood < previous + 3e-4 * len(single.values):
-                break
-            previous = likelihood
-        if mixture.separation() < _APART:
-            return None
-    return mixture
-
-
-def _clusters(z: Array, count: int) -> Array:
-    """k-means on a line, started from the quantiles."""
-    z = np.clip(z, -_OUTLYING, _OUTLYING)
-    centres = np.quantile(z, (np.arange(count) + 0.5) / count)
-    for _ in range(15):
-        groups = np.searchsorted((centres[1:] + centres[:-1]) / 2, z)
-        sizes = np.bincount(groups, minlength=count)
-        centres = np.where(sizes > 0, np.bincount(groups, z, count) / np.maximum(sizes, 1), centres)
-    return groups

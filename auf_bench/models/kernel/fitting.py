@@ -14,13 +14,13 @@ import numpy as np
 from scipy.stats import differential_entropy
 
 from auf_bench.arrays import Array, Values
-from auf_bench.models.kernel.components import Components, best_mixture, finish_single, start_single
+from auf_bench.models.kernel.components import Components
 from auf_bench.models.kernel.conditional import Conditional, Continuous
 from auf_bench.models.kernel.gates import Gate, working
 from auf_bench.models.kernel.inputs import Input, Warp, input_points
 from auf_bench.models.kernel.regression import Style
+from auf_bench.models.kernel.schedule import best_mixture, finish_single, start_single
 from auf_bench.models.kernel.shape import fit_shape
-from auf_bench.models.kernel.noise import looks_normal
 from auf_bench.models.kernel.surface import Surface
 from auf_bench.numerics.evidence import Moments
 from auf_bench.numerics.kernels import blocks, spread_rows
@@ -70,8 +70,7 @@ def fit_conditional(
         shape = None
         if noise == "shape" and any(not item.optional for item in sample.inputs):
             shape = fit_shape(sample.inputs, components.points, components.z[0], style)
-            if shape or not looks_normal(components.z[0]):
-                components = best_mixture(components)
+            components = best_mixture(components, changes_shape=shape is not None)
         continuous = _on_all_rows(components, sample, rest, warp)
         continuous = replace(continuous, support=_support(atoms, sample.values[rest]))
         continuous = replace(continuous, shape=shape if components.count == 1 else None)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from auf_bench.arrays import Array
 from auf_bench.models.kernel.inputs import Input
-from auf_bench.models.kernel.regression import Regression, Style
+from auf_bench.models.kernel.regression import Depth, Regression, Style
 
 _LONGEST_STEP = 20.0
 # With fewer rows than this on either side, there is nothing to learn beyond slopes.
@@ -34,13 +34,13 @@ class Gate:
         for _ in range(times):
             self.logits = self.regression.fit(*working(self.logits, yes, no), rounds=1)
 
-    def learn(self, yes: Array, no: Array, with_kernel: bool = True) -> None:
+    def learn(self, yes: Array, no: Array, depth: Depth) -> None:
         if min(yes.sum(), no.sum()) >= _FEWEST_FOR_CURVES:
-            self.logits = self.regression.learn(*working(self.logits, yes, no), with_kernel)
+            self.logits = self.regression.learn(*working(self.logits, yes, no), depth)
 
     def fit(self, yes: Array) -> None:
         """Fit to known answers, alternating Newton steps with the choice of terms."""
         self.step(yes, 1 - yes, 5)
-        for with_kernel in (False, True):
-            self.learn(yes, 1 - yes, with_kernel)
+        for depth in ("curves", "kernel"):
+            self.learn(yes, 1 - yes, depth)
             self.step(yes, 1 - yes, 4)

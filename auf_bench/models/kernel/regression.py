@@ -4,14 +4,15 @@ import heapq
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from auf_bench.arrays import Array
 from auf_bench.models.kernel.inputs import Input
-from auf_bench.models.kernel.surface import Surface
-from auf_bench.models.kernel.terms import KINDS, Dictionary, Term, kernel_term
+from auf_bench.models.kernel.surface import Remainder, Surface
+from auf_bench.models.kernel.terms import KINDS, Dictionary, Kind, Term, kernel_term
 from auf_bench.numerics.evidence import Moments, Posterior
 from auf_bench.numerics.features import Features
 from auf_bench.numerics.kernels import spread_rows
@@ -21,8 +22,13 @@ from auf_bench.numerics.ridge import Rank, require_memory
 _CONSTANT_VARIANCE = 100.0
 _LARGEST_VARIANCE = 400.0
 _MOST_FEATURES = 700
+# In nats: the gain that earns another round of choosing, and the lead that one might still make up.
+_PROGRESS, _WITHIN_REACH = 4.0, 20.0
 _BANDWIDTH_ROWS = 1500
 _AUTO_RANKS = (80, 160, 320, 640)
+
+# How far the choice of terms goes: to curves in one input, sheets in two, or a kernel on all.
+Depth = Literal["curves", "sheets", "kernel"]
 
 
 @dataclass(frozen=True)
@@ -61,15 +67,26 @@ class Regression:
         self._tune(rounds)
         return self.fitted
 
-    def learn(self, targets: Array, weights: Array, with_kernel: bool = True) -> Array:
+    def learn(self, targets: Array, weights: Array, depth: Depth = "kernel") -> Array:
         """Also choose the terms: add what earns its price, and drop what no longer does."""
         self.fit(targets, weights, rounds=4)
-        if len(self.points) == 0:
+        if not self.dictionary.varied:
             return self.fitted
-        self._select()
+        if not self.style.nonlinear:
+            self._select(KINDS[:1])
+            return self.fitted
+        self._select(KINDS[:-1])
         self._try_quadratic()
-        if with_kernel and self.style.nonlinear and self._try_kernel():
-            self._select()
+        if depth == "curves":
+            return self.fitted
+        # Sheets and the kernel can do the same work, and whichever came first would keep it.
+        rival = copy(self)
+        self._select(KINDS)
+        if depth == "kernel" and rival._try_kernel():
+            if rival._score > self._score - _WITHIN_REACH:
+                rival._select(KINDS)
+            if not self._adopt(rival) and self._try_kernel():
+                self._select(KINDS)
         return self.fitted
 
     @property
@@ -107,7 +124,16 @@ class Regression:
         features = Features.joined([term.features for term in terms])
         spread = posterior.root @ self.design
         reach = float(np.einsum("mn,mn->n", spread, spread).max())
-        return Surface(features, posterior.mean @ mix, posterior.root @ mix, reach)
+        return Surface(
+            features, posterior.mean @ mix, posterior.root @ mix, reach, self._remainder()
+        )
+
+    def _remainder(self) -> Remainder | None:
+        for term, variance in self.variances.items():
+            if term.is_kernel and term.mix is not None:
+                usual = 1 - (term.design(self.points) ** 2).sum(axis=0).mean()
+                return Remainder(term.features, term.mix.astype(np.float32), variance, float(usual))
+        return None
 
     @property
     def _sizes(self) -> list[int]:
@@ -158,23 +184,23 @@ class Regression:
         self.design, self.moments = self.design[keep], self.moments.select(keep)
         self._tune(1)
 
-    def _select(self) -> None:
+    def _select(self, kinds: Sequence[Kind]) -> None:
         """Steps forward and back. Simple terms get their chance before flexible ones take all."""
-        for _ in range(8):
+        for _ in range(6):
             before = self._score
-            for kind in KINDS if self.style.nonlinear else KINDS[:1]:
+            for kind in kinds:
                 pull = self.weights * (self.targets - self.fitted)
                 terms = self.dictionary.candidates(kind, pull)
                 self._add_best([term for term in terms if term not in self.variances])
             self._prune()
-            if self._score < before + 1:
+            if self._score < before + _PROGRESS:
                 return
 
     def _add_best(self, terms: Sequence[Term]) -> None:
         """Greedy choice, in which a stale offer is renewed only when it is the best."""
         offers = [(-gain, i) for i, term in enumerate(terms) if (gain := self._offer(term)[0]) > 0]
         heapq.heapify(offers)
-        while offers and len(self.design) < _MOST_FEATURES:
+        while offers and len(self.design) < min(_MOST_FEATURES, 150 + len(self.targets) / 4):
             _, index = heapq.heappop(offers)
             gain, variance = self._offer(terms[index])
             if gain > 0 and offers and gain < -offers[0][0]:
@@ -185,7 +211,7 @@ class Regression:
     def _try_quadratic(self) -> None:
         """Offer all products at once, sized by their parents, in place of those picked singly."""
         picked = [term for term in self.variances if term.is_earned_product]
-        if sum(len(term.features) for term in picked) < 3:
+        if sum(len(term.features) for term in picked if term.mix is None) < 3:
             return
         term, traits, spreads = self.dictionary.quadratic()
         if len(traits) < 3:

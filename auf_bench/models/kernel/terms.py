@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 from itertools import combinations, combinations_with_replacement, product
+from typing import Literal
 
 import numpy as np
 
