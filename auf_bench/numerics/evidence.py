@@ -90,15 +90,22 @@ class Posterior:
         freedom = np.maximum(np.add.reduceat(self.freedom, edges), 1e-9)
         return np.asarray(np.add.reduceat(self.mean**2, edges) / freedom)
 
-    def gain_from(self, gram: Array, overlap: Array, cross: Array) -> tuple[float, float]:
-        """The evidence that a new group Ψ would add, and the prior variance at which it does.
+    def left_for(self, gram: Array, overlap: Array, cross: Array) -> tuple[Array, Array]:
+        """The precision and the pull of a new group Ψ's weights, once the present ones adjust.
 
         The arguments are ΨWΨᵀ, ΦWΨᵀ and ΨWy.
         """
         explained = self.root @ overlap / self.noise
-        sizes, directions = np.linalg.eigh(gram / self.noise - explained.T @ explained)
+        return gram / self.noise - explained.T @ explained, (
+            cross - self.mean @ overlap
+        ) / self.noise
+
+    def gain_from(self, gram: Array, overlap: Array, cross: Array) -> tuple[float, float]:
+        """The evidence that a new group would add, and the prior variance at which it does."""
+        precision, pull = self.left_for(gram, overlap, cross)
+        sizes, directions = np.linalg.eigh(precision)
         sizes = np.maximum(sizes, 1e-9 * gram.trace() / self.noise + 1e-12)
-        pull = directions.T @ (cross - self.mean @ overlap) / self.noise
+        pull = directions.T @ pull
         variances = _GRID / sizes.max()
         spread = variances[:, None] * sizes
         gains = 0.5 * (variances[:, None] * pull**2 / (1 + spread) - np.log1p(spread)).sum(axis=1)

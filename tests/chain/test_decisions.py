@@ -68,7 +68,9 @@ def test_it_leaves_things_alone_when_habit_knows_more_than_the_context(attempt):
 def test_caution_keeps_it_off_the_cliff(attempt):
     careful, rash = attempt("stress-cliff"), attempt("stress-cliff", caution=False)
     assert careful.decisions.actions["a"].max() <= 1
-    alone, at_edge = (careful.worlds.score(pd.DataFrame({"a": [a] * 10})).mean() for a in (None, 1.0))
+    alone, at_edge = (
+        careful.worlds.score(pd.DataFrame({"a": [a] * 10})).mean() for a in (None, 1.0)
+    )
     assert careful.truth.mean() - alone > (at_edge - alone) / 2
     assert careful.gap < 0.1
     assert rash.truth.mean() < 0.2
@@ -96,7 +98,8 @@ def test_a_heap_at_zero_and_an_outcome_of_text(attempt):
 
 
 def test_several_sets_with_bounds_from_the_context_and_a_numeric_menu(attempt):
-    result = attempt("""
+    result = attempt(
+        """
         variables:
           x: uniform(-1, 1)
           a: normal(0, 1)
@@ -106,7 +109,9 @@ def test_several_sets_with_bounds_from_the_context_and_a_numeric_menu(attempt):
         actions: {a: {min: x - 1, max: x + 1}, b: {values: [0, 1, 2, 50]}}
         alter: one
         goal: [y >= 0.8]
-    """, contexts=20)
+    """,
+        contexts=20,
+    )
     actions = result.decisions.actions
     assert (actions.notna().sum(axis=1) == 1).all()
     assert set(actions["b"].dropna()) == {2}
@@ -115,13 +120,16 @@ def test_several_sets_with_bounds_from_the_context_and_a_numeric_menu(attempt):
 
 
 def test_a_context_that_is_evidence_about_its_parent(attempt, written):
-    task = load_task(written("""
+    task = load_task(
+        written("""
         context: [x]
         actions: {a: {min: -2, max: 2}}
         goal: [-0.5 <= y <= 0.5]
         graph: {x: [u], a: [u], y: [a, u]}
-    """))
-    result = attempt("""
+    """)
+    )
+    result = attempt(
+        """
         variables:
           x: normal(0, 1)
           u: 0.9 * x + normal(0, 0.3)
@@ -130,7 +138,9 @@ def test_a_context_that_is_evidence_about_its_parent(attempt, written):
         context: [x]
         actions: {a: {min: -2, max: 2}}
         goal: [-0.5 <= y <= 0.5]
-    """, task=task)
+    """,
+        task=task,
+    )
     assert result.regret < 0.01
     assert result.gap < 0.04
 
@@ -166,11 +176,15 @@ def test_few_rows_give_a_valid_answer_with_a_wide_interval(attempt, name, n):
 
 
 def test_no_context_no_noise_and_a_constant_column(attempt):
-    result = attempt("""
+    result = attempt(
+        """
         variables: {k: 3, a: "uniform(0, 10)", y: k * sqrt(a)}
         actions: {a: {min: 0, max: 10}}
         goal: [6 <= y <= 6.3]
-    """, n=300, contexts=2)
+    """,
+        n=300,
+        contexts=2,
+    )
     assert result.truth.tolist() == [1, 1]
     assert result.gap < 0.02
 

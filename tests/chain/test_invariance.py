@@ -17,7 +17,9 @@ NUMBERS = ("x", "u", "a", "b", "y", "z")
 NAMES = (*NUMBERS, "g")
 SAME_NAMES = {name: name for name in NAMES}
 SAME_UNITS = dict.fromkeys(NUMBERS, (1.0, 0.0))
-quick = settings(max_examples=4, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+quick = settings(
+    max_examples=4, derandomize=True, deadline=None, database=None, phases=[Phase.generate]
+)
 
 
 @cache
@@ -59,7 +61,9 @@ def fitted(units=SAME_UNITS, names=SAME_NAMES, order=NAMES, copies=1):
     rows = rows.assign(g=rows["g"].map(lambda level: level + names["g"]))
     rows = rows[list(order)].rename(columns=names)
     training = pd.concat([rows[:300]] * copies, ignore_index=True)
-    return CmeChain().fit(task, training, np.random.default_rng(1)), rows[300:].reset_index(drop=True)
+    return CmeChain().fit(task, training, np.random.default_rng(1)), rows[300:].reset_index(
+        drop=True
+    )
 
 
 def answer(decisions, units=SAME_UNITS, names=SAME_NAMES):

@@ -10,6 +10,7 @@ from auf_bench.models.kernel.gates import Gate
 from auf_bench.models.kernel.inputs import Input, Warp
 from auf_bench.models.kernel.noise import NoiseLaw, looks_normal
 from auf_bench.models.kernel.regression import Regression, Style
+from auf_bench.models.kernel.selection import learn
 from auf_bench.models.kernel.shape import fit_shape
 from auf_bench.numerics.evidence import Moments, Posterior
 from auf_bench.numerics.features import ONE, Features, WeightedSum
@@ -76,7 +77,7 @@ def test_a_linear_truth_gets_least_squares_and_no_curves(rng):
     points = rng.normal(size=(3, 800))
     targets = [0.5, -0.3, 0.2] @ points + 0.3 * rng.normal(size=800)
     regression = Regression(inputs(3), points, Style())
-    fitted = regression.learn(targets, np.ones(800))
+    fitted = learn(regression, targets, np.ones(800))
     design = np.column_stack([np.ones(800), points.T])
     assert np.std(fitted - design @ np.linalg.lstsq(design, targets)[0]) < 0.01
     assert not len(regression.surface().features.centres)
@@ -88,11 +89,24 @@ def test_a_three_way_interaction_is_learnt_with_honest_error_bars(rng):
 
     points, new = rng.uniform(-1.7, 1.7, (2, 4, 1000))
     regression = Regression(inputs(4), points, Style())
-    regression.learn(truth(points) + 0.2 * rng.normal(size=1000), np.ones(1000))
+    learn(regression, truth(points) + 0.2 * rng.normal(size=1000), np.ones(1000))
     surface = regression.surface()
     errors = surface.at(new) - truth(new)
     assert errors.std() < 0.1
     assert 0.7 < np.std(errors / np.sqrt(surface.leverage(new) * surface.reach)) < 1.4
+
+
+def test_a_curve_in_a_sum_of_inputs_gives_up_its_direction(rng):
+    direction = np.array([0.6, -0.5, 0.4, 0.3, 0.4, 0, 0, 0, 0, 0])
+    points, new = rng.normal(size=(2, 10, 800))
+    regression = Regression(inputs(10), points, Style())
+    learn(regression, np.sin(1.5 * direction @ points) + 0.2 * rng.normal(size=800), np.ones(800))
+    surface = regression.surface()
+    (projection,) = surface.projections
+    assert abs(projection.direction @ direction) / np.linalg.norm(direction) > 0.995
+    assert np.std(surface.at(new) - np.sin(1.5 * direction @ new)) < 0.08
+    drawn = surface.drawn((1, 1), rng)(list(new[:, None, None, :]))
+    np.testing.assert_allclose(drawn.ravel(), surface.at(new), atol=1e-3)
 
 
 def test_a_gate_agrees_with_logistic_regression(rng):

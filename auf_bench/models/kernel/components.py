@@ -16,7 +16,8 @@ from auf_bench.models.kernel.conditional import Continuous, component_input, sha
 from auf_bench.models.kernel.gates import Gate
 from auf_bench.models.kernel.inputs import Input, Warp
 from auf_bench.models.kernel.noise import NoiseLaw
-from auf_bench.models.kernel.regression import Depth, Regression, Style
+from auf_bench.models.kernel.regression import Regression, Style
+from auf_bench.models.kernel.selection import Depth, learn
 from auf_bench.numerics.evidence import MIN_NOISE, Moments
 
 # |normal| has this mean, and this variance relative to its squared mean.
@@ -137,7 +138,7 @@ class Components:
 
 def _step(regression: Regression, targets: Array, weights: Array, depth: Depth | None) -> Array:
     return (
-        regression.learn(targets, weights, depth) if depth else regression.fit(targets, weights, 1)
+        learn(regression, targets, weights, depth) if depth else regression.fit(targets, weights, 1)
     )
 
 

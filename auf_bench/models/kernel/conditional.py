@@ -64,7 +64,7 @@ class Conditional:
             surfaces += [self.continuous.mean, self.continuous.log_scale]
             surfaces += [self.continuous.shape.index] if self.continuous.shape else []
         owners = [item.name for item in self.inputs for _ in range(item.width)]
-        used = {column for surface in surfaces for column in surface.features.inputs}
+        used = {column for surface in surfaces for column in surface.inputs}
         return tuple(dict.fromkeys(name for i, name in enumerate(owners) if i in used))
 
     @property
@@ -81,7 +81,7 @@ class Conditional:
             columns += component_input(len(body.laws)).columns(np.zeros(1))
         points = np.array([np.broadcast_to(column, shape).ravel() for column in columns])
         surfaces = [body.mean] if body else self.gates
-        levers = [s.leverage(points).reshape(shape) for s in surfaces if s.features.inputs]
+        levers = [s.leverage(points).reshape(shape) for s in surfaces if s.inputs]
         return np.asarray(np.max([np.zeros(shape), *levers], axis=0))
 
 

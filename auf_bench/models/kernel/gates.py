@@ -8,7 +8,8 @@ from scipy.special import expit
 
 from auf_bench.arrays import Array
 from auf_bench.models.kernel.inputs import Input
-from auf_bench.models.kernel.regression import Depth, Regression, Style
+from auf_bench.models.kernel.regression import Regression, Style
+from auf_bench.models.kernel.selection import Depth, learn
 
 _LONGEST_STEP = 20.0
 # With fewer rows than this on either side, there is nothing to learn beyond slopes.
@@ -36,7 +37,7 @@ class Gate:
 
     def learn(self, yes: Array, no: Array, depth: Depth) -> None:
         if min(yes.sum(), no.sum()) >= _FEWEST_FOR_CURVES:
-            self.logits = self.regression.learn(*working(self.logits, yes, no), depth)
+            self.logits = learn(self.regression, *working(self.logits, yes, no), depth)
 
     def fit(self, yes: Array) -> None:
         """Fit to known answers, alternating Newton steps with the choice of terms."""

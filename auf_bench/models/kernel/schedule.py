@@ -8,7 +8,8 @@ from auf_bench.arrays import Array
 from auf_bench.models.kernel.components import Components
 from auf_bench.models.kernel.inputs import Input
 from auf_bench.models.kernel.noise import looks_normal
-from auf_bench.models.kernel.regression import Depth, Style
+from auf_bench.models.kernel.regression import Style
+from auf_bench.models.kernel.selection import Depth
 
 _ROWS_PER_COMPONENT = 60
 # Components this many scales apart are peaks. Closer ones would only imitate a skew.
@@ -55,7 +56,7 @@ def best_mixture(single: Components, changes_shape: bool) -> Components:
     for count in range(2, min(3, len(z) // _ROWS_PER_COMPONENT) + 1):
         shares = 0.02 / count + 0.98 * (_clusters(z, count) == np.arange(count)[:, None])
         rough = _fit_mixture(
-            single, shares, single.log_scales - 0.5, ["curves", "sheets", "sheets"]
+            single, shares, single.log_scales - 0.5, ["curves", "curves", "sheets"]
         )
         # Terms that were chosen while rows were still misplaced would stay, so start afresh.
         mixture = rough and _fit_mixture(single, rough.shares, rough.log_scales, ["kernel"])

@@ -15,6 +15,7 @@ from auf_bench.arrays import Array
 from auf_bench.models.kernel.inputs import Input
 from auf_bench.models.kernel.noise import NoiseLaw
 from auf_bench.models.kernel.regression import Regression, Style
+from auf_bench.models.kernel.selection import learn
 from auf_bench.models.kernel.surface import Surface
 from auf_bench.numerics.ranks import rank_polynomials
 
@@ -44,7 +45,7 @@ def fit_shape(inputs: Sequence[Input], points: Array, z: Array, style: Style) ->
     if len(z) < _FEWEST_ROWS or (signal := _signal(points, z)) is None:
         return None
     regression = Regression(inputs, points, replace(style, standing=False))
-    index = regression.learn(signal, np.ones(len(z)), "sheets")
+    index = learn(regression, signal, np.ones(len(z)), "sheets")
     # More knots where the change is plainer, since fewer would blur it.
     count = int(np.clip(2 + (len(z) * index.var()) ** (1 / 3), 3, 9))
     knots = np.unique(np.quantile(index, np.linspace(0.01, 0.99, count)).round(6))

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from auf_bench.arrays import Array
+from auf_bench.models.kernel.projection import ProjectedSum, Projection
 from auf_bench.numerics.features import Features, WeightedSum, stacked
 
 # Takes input columns with the axes (context, candidate, draw), and gives values with the same.
@@ -32,31 +34,39 @@ class Remainder:
         spanned = self.mix @ self.features.factor(self.features.inputs, points)
         return np.asarray(self.variance * np.maximum(1 - self.usual - (spanned**2).sum(axis=-2), 0))
 
-    def typical(self, columns: Sequence[Array]) -> Array:
-        """(c, k, 1): its standard deviation, judged from the first few draws."""
+    def drawn(self, errors: Array, columns: Sequence[Array]) -> Array:
+        """Standard normal `errors` times its standard deviation, judged from the first few draws."""
         points = stacked([column[..., :_PROBES] for column in columns], self.features.inputs)
         c, k, d, probes = points.shape
         variances = self.at(points.transpose(0, 2, 1, 3).reshape(c, d, k * probes))
-        return np.asarray(np.sqrt(variances.reshape(c, k, probes).mean(axis=2, keepdims=True)))
+        return np.asarray(errors * np.sqrt(variances.reshape(c, k, -1).mean(axis=2, keepdims=True)))
 
 
 @dataclass(frozen=True)
 class Surface:
-    """f = weights · features + remainder, with weights ~ N(mean, rootᵀ root)."""
+    """f = weights · (features, projections) + remainder, with weights ~ N(mean, rootᵀ root)."""
 
     features: Features
+    projections: tuple[Projection, ...]
     mean: Array
     root: Array
     reach: float  # the largest posterior variance at a training row
     remainder: Remainder | None
 
+    @property
+    def inputs(self) -> set[int]:
+        return {i for part in (self.features, *self.projections) for i in part.inputs}
+
+    def _matrix(self, points: Array) -> Array:
+        return np.vstack([part.matrix(points) for part in (self.features, *self.projections)])
+
     def at(self, points: Array) -> Array:
         """The posterior mean at points (columns, n)."""
-        return np.asarray(self.mean @ self.features.matrix(points))
+        return np.asarray(self.mean @ self._matrix(points))
 
     def leverage(self, points: Array) -> Array:
         """The posterior variance as a multiple of `reach`: above 1, a point is extrapolated to."""
-        spread = self.root @ self.features.matrix(points)
+        spread = self.root @ self._matrix(points)
         variance = np.einsum("mn,mn->n", spread, spread)
         if rest := self.remainder:
             variance += rest.at(points[list(rest.features.inputs)])
@@ -67,21 +77,18 @@ class Surface:
 
         They come in opposite pairs, so that their errors cancel to first order.
         """
-        if shape == (1, 1):
-            return WeightedSum(self.features, self.mean[None, None])
-        half = rng.standard_normal((shape[0] * shape[1] // 2, len(self.root) + 1))
-        errors = np.stack([half, -half], axis=1).reshape(*shape, -1)
-        spanned = WeightedSum(self.features, self.mean + errors[..., 1:] @ self.root)
-        if self.remainder is None:
-            return spanned
-        return _WithRemainder(spanned, self.remainder, errors[..., 0].astype(np.float32))
+        errors = np.zeros((1, 1, len(self.root) + 1))
+        if shape != (1, 1):
+            half = rng.standard_normal((shape[0] * shape[1] // 2, len(self.root) + 1))
+            errors = np.stack([half, -half], axis=1).reshape(*shape, -1)
+        edges = np.cumsum([len(part) for part in (self.features, *self.projections)])[:-1]
+        first, *rest = np.split(self.mean + errors[..., 1:] @ self.root, edges, axis=2)
+        parts: list[Function] = [WeightedSum(self.features, first)]
+        parts += map(ProjectedSum, self.projections, rest)
+        if self.remainder and shape != (1, 1):
+            parts.append(partial(self.remainder.drawn, errors[..., 0].astype(np.float32)))
+        return parts[0] if len(parts) == 1 else partial(_total, parts)
 
 
-@dataclass(frozen=True)
-class _WithRemainder:
-    spanned: WeightedSum
-    remainder: Remainder
-    errors: Array
-
-    def __call__(self, columns: Sequence[Array]) -> Array:
-        return np.asarray(self.spanned(columns) + self.remainder.typical(columns) * self.errors)
+def _total(parts: Sequence[Function], columns: Sequence[Array]) -> Array:
+    return np.asarray(sum(part(columns) for part in parts))

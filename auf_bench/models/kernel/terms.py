@@ -11,6 +11,7 @@ import numpy as np
 
 from auf_bench.arrays import Array
 from auf_bench.models.kernel.inputs import Input
+from auf_bench.models.kernel.projection import Projection
 from auf_bench.numerics.evidence import inverse_root
 from auf_bench.numerics.features import ONE, Features
 from auf_bench.numerics.kernels import PivotedCholesky, gaussian
@@ -35,22 +36,24 @@ class Term:
     stays large enough for about that many degrees of freedom, which the data cannot rule out.
     """
 
-    features: Features
+    features: Features | Projection
     price: float = 0.0
     doubt: float = 0.0
     mix: Array | None = None
 
     @property
     def is_curved(self) -> bool:
-        return len(self.features.centres) > 0
+        return isinstance(self.features, Projection) or len(self.features.centres) > 0
 
     @property
     def is_kernel(self) -> bool:
         return self.is_curved and self.mix is not None
 
     @property
-    def is_earned_product(self) -> bool:
-        return self.price > 0 and not self.is_curved and ONE not in self.features.pairs
+    def is_product(self) -> bool:
+        if isinstance(self.features, Projection) or self.is_curved:
+            return False
+        return ONE not in self.features.pairs
 
     def design(self, points: Array) -> Array:
         matrix = self.features.matrix(points)
@@ -69,6 +72,10 @@ def kernel_term(points: Array, lengths: Array, rank: int, rng: np.random.Generat
     )
 
 
+def projection_term(projection: Projection, n_columns: int) -> Term:
+    return Term(projection, _PRICE + len(projection.inputs) * math.log(n_columns) / 2)
+
+
 class Dictionary:
     """Every term on offer for some inputs, given as `points` (columns, n)."""
 
@@ -82,12 +89,15 @@ class Dictionary:
         self._terms: dict[tuple[Kind, int, tuple[int, ...]], Term] = {}
 
     def constant(self) -> Term:
-        return self._products([(ONE, ONE)])
+        return Term(self._products([(ONE, ONE)]))
 
     def standing(self) -> list[Term]:
         """A slope for every parent, and the curvature that the data cannot rule out."""
         slopes, curvature = self._slopes(self.core), self._curvature()
-        terms = [self._products(slopes, doubt=len(slopes)), self._products(curvature, doubt=1.0)]
+        terms = [
+            Term(self._products(slopes), doubt=len(slopes)),
+            Term(self._products(curvature), doubt=1),
+        ]
         return [term for term in terms if len(term.features)]
 
     def candidates(self, kind: Kind, pull: Array) -> list[Term]:
@@ -122,15 +132,11 @@ class Dictionary:
 
     def _features(self, kind: Kind, size: int, which: tuple[int, ...]) -> Features:
         if kind == "slopes":
-            return self._products(self._slopes(which)).features
+            return self._products(self._slopes(which))
         if kind == "products":
-            return self._products(self._cross(*which) if which else self._curvature()).features
+            return self._products(self._cross(*which) if which else self._curvature())
         is_too_fine = size > max(5, min(2 * self.distinct[which[0]], self.points.shape[1] / 15))
-        return (
-            self._products([]).features
-            if kind == "curves" and is_too_fine
-            else self._grid(which, size)
-        )
+        return self._products([]) if kind == "curves" and is_too_fine else self._grid(which, size)
 
     def _promising(
         self, pull: Array, options: Iterable[tuple[int, ...]], degree: int
@@ -169,8 +175,8 @@ class Dictionary:
         term = Term(Features.products(pairs.tolist(), len(self.points)), _PRICE + len(holds) / 2)
         return term, traits, np.array([*[2.0] * len(holds), 4.0, 10.0])
 
-    def _products(self, pairs: Sequence[tuple[int, int]], doubt: float = 0.0) -> Term:
-        return Term(Features.products(pairs, len(self.points)), doubt=doubt)
+    def _products(self, pairs: Sequence[tuple[int, int]]) -> Features:
+        return Features.products(pairs, len(self.points))
 
     def _slopes(self, which: Sequence[int]) -> list[tuple[int, int]]:
         return [(column, ONE) for i in which for column in self.columns[i]]
