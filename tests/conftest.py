@@ -1,8 +1,12 @@
 import os
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from threadpoolctl import threadpool_limits
+
+from auf_bench.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -25,3 +29,22 @@ def real_table():
         return folder / name
 
     return find
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `auf-bench` in this process, through its real entry point."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["auf-bench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Finished(stop.value.code, *capsys.readouterr())
+
+    return run

@@ -12,10 +12,10 @@ from auf_bench.advice.checks import check_history
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan
 from auf_bench.advice.screen import OK, Screen
 from auf_bench.errors import InputError
-from auf_bench.files.table_cells import Reading, fold
-from auf_bench.files.table_new_rows import NewRows, typed_like
-from auf_bench.files.table_sources import from_frame
-from auf_bench.files.tables import Rows
+from auf_bench.files.tables.cells import Reading, fold
+from auf_bench.files.tables.new_rows import NewRows, typed_like
+from auf_bench.files.tables.reader import Rows
+from auf_bench.files.tables.sources import from_frame
 from auf_bench.methods.base import Decisions, Method, Policy
 from auf_bench.methods.registry import BUILT_IN
 from auf_bench.numerics.seeds import rng_for

@@ -13,7 +13,7 @@ from auf_bench.advice.plan import SCORE, Plan
 from auf_bench.advice.sensitivity import e_value, strongest_known
 from auf_bench.advice.summary import adjusted_for, causes_of_actions, summarise
 from auf_bench.errors import InputError
-from auf_bench.files.table_cells import Table
+from auf_bench.files.tables.cells import Table
 from auf_bench.methods.base import Estimator
 from auf_bench.problem.actions import Discrete
 from auf_bench.reports.graph_figure import draw_graph

@@ -8,10 +8,10 @@ import pandas as pd
 from auf_bench.advice.advisor import Progress
 from auf_bench.advice.plan import CLASH_SUFFIX, PROBABILITIES, SCORE, SUPPORT
 from auf_bench.errors import InputError
-from auf_bench.files.table_categories import Levels, key_of
-from auf_bench.files.table_cells import Reading, Table
-from auf_bench.files.table_columns import ColumnReader
-from auf_bench.files.table_sources import read_table
+from auf_bench.files.tables.categories import Levels, key_of
+from auf_bench.files.tables.cells import Reading, Table
+from auf_bench.files.tables.columns import ColumnReader
+from auf_bench.files.tables.sources import read_table
 from auf_bench.methods.base import Decisions
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone

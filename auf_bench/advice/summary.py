@@ -3,7 +3,7 @@
 from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.plan import Plan, gain_in_words
 from auf_bench.errors import listed
-from auf_bench.methods.cme import CmeSingle
+from auf_bench.methods.cme.method import CmeSingle
 from auf_bench.problem.task import Task
 
 _REASONS_SHOWN = 3

@@ -15,11 +15,11 @@ from auf_bench.errors import InputError
 from auf_bench.files.atomic import write_text
 from auf_bench.files.builtin import locate
 from auf_bench.files.documents import parse_document
-from auf_bench.files.table_cells import Reading
-from auf_bench.files.table_new_rows import typed_like
-from auf_bench.files.table_sources import from_frame, read_table, split_sheet
-from auf_bench.files.table_writer import check_table_path, write_table
-from auf_bench.files.tables import read_rows, typed_rows
+from auf_bench.files.tables.cells import Reading
+from auf_bench.files.tables.new_rows import typed_like
+from auf_bench.files.tables.reader import read_rows, typed_rows
+from auf_bench.files.tables.sources import from_frame, read_table, split_sheet
+from auf_bench.files.tables.writer import check_table_path, write_table
 from auf_bench.files.tasks import load_benchmark, load_task
 from auf_bench.methods.registry import build_method
 from auf_bench.problem.task import Task

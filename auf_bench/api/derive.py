@@ -13,17 +13,17 @@ from auf_bench.files.builtin import DATA, locate
 from auf_bench.files.documents import read_document
 from auf_bench.files.fitted import write_fitted, write_plain
 from auf_bench.files.fitted_benchmark import write_benchmark
-from auf_bench.files.table_cells import Reading
-from auf_bench.files.table_sources import split_sheet
-from auf_bench.files.tables import read_rows
+from auf_bench.files.tables.cells import Reading
+from auf_bench.files.tables.reader import read_rows
+from auf_bench.files.tables.sources import split_sheet
 from auf_bench.files.tasks import load_task
-from auf_bench.models.fitted import Category
+from auf_bench.models.fitted.mechanisms import Category
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.reports.style import save_figure
 from auf_bench.reports.validation_figure import draw_validation
-from auf_bench.simulators.derive import Fit, Settings, fit_mechanisms
-from auf_bench.simulators.derive_benchmark import assemble
-from auf_bench.simulators.derive_fidelity import Aggregates, Fidelity
+from auf_bench.simulators.derive.benchmark import assemble
+from auf_bench.simulators.derive.fidelity import Aggregates, Fidelity
+from auf_bench.simulators.derive.fitting import Fit, Settings, fit_mechanisms
 
 Progress = Callable[[str, int, int], None]
 

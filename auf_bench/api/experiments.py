@@ -14,10 +14,10 @@ import pandas as pd
 
 from auf_bench.errors import InputError
 from auf_bench.files.builtin import locate
-from auf_bench.files.experiments import check_rows, read_experiment
-from auf_bench.files.experiments_schema import CommonKeys
-from auf_bench.files.experiments_source import read_source
-from auf_bench.files.table_writer import check_table_path, write_table
+from auf_bench.files.experiments.reader import check_rows, read_experiment
+from auf_bench.files.experiments.schema import CommonKeys
+from auf_bench.files.experiments.source import read_source
+from auf_bench.files.tables.writer import check_table_path, write_table
 from auf_bench.files.tasks import load_benchmark
 from auf_bench.reports.catalogue import FIGURES
 from auf_bench.runner.cluster import connected, run_on_cluster

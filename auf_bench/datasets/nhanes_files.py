@@ -14,9 +14,9 @@ import pandas as pd
 from auf_bench.datasets.nhanes import COMPONENTS, RAW_COLUMNS
 from auf_bench.errors import InputError
 from auf_bench.files.atomic import replacing
-from auf_bench.files.table_cells import Reading
-from auf_bench.files.table_columns import ColumnReader
-from auf_bench.files.table_sources import read_table
+from auf_bench.files.tables.cells import Reading
+from auf_bench.files.tables.columns import ColumnReader
+from auf_bench.files.tables.sources import read_table
 
 CDC_URL = "https://wwwn.cdc.gov/Nchs/Data/Nhanes/Public"
 CYCLES = {2011: "G", 2013: "H", 2015: "I", 2017: "J"}

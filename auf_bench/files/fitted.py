@@ -7,8 +7,8 @@ from pathlib import Path
 from auf_bench.errors import InputError
 from auf_bench.files.atomic import write_text
 from auf_bench.files.documents import Document
-from auf_bench.models.fitted import Fitted
-from auf_bench.models.fitted_base import Plain
+from auf_bench.models.fitted.base import Plain
+from auf_bench.models.fitted.mechanisms import Fitted
 from auf_bench.simulators.benchmark import Equation
 from auf_bench.validation import Model, validated
 

@@ -13,13 +13,13 @@ from auf_bench.validation import validated
 
 BUILT_IN = {
     "no-action": "auf_bench.methods.no_action:NoAction",
-    "cme": "auf_bench.methods.cme:Cme",
-    "cme-single": "auf_bench.methods.cme:CmeSingle",
+    "cme": "auf_bench.methods.cme.method:Cme",
+    "cme-single": "auf_bench.methods.cme.method:CmeSingle",
     "cme-chain": "auf_bench.methods.chain:CmeChain",
-    "qwz23": "auf_bench.methods.qwz23:Qwz23",
+    "qwz23": "auf_bench.methods.qwz23.method:Qwz23",
     "micns": "auf_bench.methods.micns:Micns",
     "care": "auf_bench.methods.care:Care",
-    "grad-rh": "auf_bench.methods.grad_rh:GradRh",
+    "grad-rh": "auf_bench.methods.grad_rh.method:GradRh",
 }
 
 # The oracle needs the simulator, so the runner supplies it and it has no class here.

@@ -72,7 +72,7 @@ class Posterior:
 
     @property
     def complexity(self) -> float:
-        """What the evidence charges for the weights: the log likelihood less this is the evidence."""
+        """The charge for the weights: the log likelihood less this is the evidence."""
         volume = np.log(np.sqrt(self.prior) / self.root.diagonal()).sum()
         return float(0.5 * (self.mean**2 / self.prior).sum() + volume)
 

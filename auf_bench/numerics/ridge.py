@@ -42,7 +42,7 @@ class Ridge:
 
 
 def fit_ridge(data: Rows, n: int, ridge: float, rank: Rank, rng: np.random.Generator) -> Ridge:
-    """Minimise mean squared error + ridge * |f|² over the span of `rank` centres, or of all rows."""
+    """Minimise mean squared error + ridge * |f|² in the span of `rank` centres or all rows."""
     try:
         if is_exact(rank, n):
             return _exact(data, n, ridge)

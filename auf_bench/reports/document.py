@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from auf_bench.files.atomic import write_text
-from auf_bench.files.table_writer import write_table
+from auf_bench.files.tables.writer import write_table
 from auf_bench.reports.latex import latex_document
 from auf_bench.reports.markdown import markdown_document
 from auf_bench.reports.pages import render_page

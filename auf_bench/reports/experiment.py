@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from auf_bench.files.atomic import write_text
-from auf_bench.files.table_writer import write_table
+from auf_bench.files.tables.writer import write_table
 from auf_bench.reports import published, result_figures, result_tables
 from auf_bench.reports.catalogue import FIGURES, NEEDS
 from auf_bench.reports.charts import Drawing

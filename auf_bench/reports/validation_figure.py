@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from auf_bench.reports.style import BLUE, GREY, PAGE_WIDTH, columns_for, new_figure, plain, styled
-from auf_bench.simulators.derive_fidelity import LIMITS, Fidelity
+from auf_bench.simulators.derive.fidelity import LIMITS, Fidelity
 
 _MOST_VARIABLES = 26
 _MOST_LEVELS = 8

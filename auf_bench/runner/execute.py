@@ -9,7 +9,7 @@ from typing import Protocol
 
 import pandas as pd
 
-from auf_bench.files.table_writer import write_table
+from auf_bench.files.tables.writer import write_table
 from auf_bench.runner.jobs import Failure, Finish, Job, Outcome, Workspace
 from auf_bench.runner.manifest import write_manifest
 from auf_bench.runner.plan import Plan

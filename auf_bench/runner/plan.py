@@ -10,8 +10,8 @@ import pandas as pd
 
 from auf_bench.errors import InputError
 from auf_bench.files.builtin import DATA
-from auf_bench.files.experiments import Arena, Cell, Experiment
-from auf_bench.files.experiments_schema import MAX_CELLS, CommonKeys
+from auf_bench.files.experiments.reader import Arena, Cell, Experiment
+from auf_bench.files.experiments.schema import MAX_CELLS, CommonKeys
 from auf_bench.methods.registry import BUILT_IN, ORACLE
 from auf_bench.runner.code import CodeReader, digest
 from auf_bench.runner.jobs import Job, Outcome, ScenarioName, Workspace

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from auf_bench.errors import InputError
-from auf_bench.files.table_writer import unescape_cell
+from auf_bench.files.tables.writer import unescape_cell
 
 FORMAT_VERSION = 1
 CELLS, DECISIONS, STUDY, MANIFEST = "results.csv", "decisions.csv", "study.csv", "manifest.json"

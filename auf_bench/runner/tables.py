@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from auf_bench.files.experiments import Cell
+from auf_bench.files.experiments.reader import Cell
 from auf_bench.runner.jobs import Failure, Outcome, Record
 from auf_bench.runner.results import (
     CELL_COLUMNS,

@@ -25,9 +25,11 @@ def beside_peer(folder: Path) -> Iterator[list[str]]:
     whole = (ours.fit_seconds + ours.decide_seconds, theirs.fit_seconds + theirs.decide_seconds)
     yield _row("`cme-chain` fit and 1,000 decisions, N = 1,000", ours, theirs, whole)
 
-    # Beyond this size each of their decisions takes seconds, so only fits are compared.
+    # From here on each of their decisions takes seconds, so only fits are compared.
     theirs = run(_PEER, rows=4000, contexts=0)
-    yield _row("`cme` exact fit, N = 4,000", run("cme", rows=4000, contexts=0, rank="exact"), theirs)
+    yield _row(
+        "`cme` exact fit, N = 4,000", run("cme", rows=4000, contexts=0, rank="exact"), theirs
+    )
     theirs = run(_PEER, rows=10_000, contexts=0)
     for rank in ("exact", "auto"):
         ours = run("cme", rows=10_000, contexts=_CONTEXTS, rank=rank)

@@ -36,9 +36,8 @@ def timed(arguments: list[str], folder: Path) -> Timing:
     """Run `python ARGUMENTS` in `folder`."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, *arguments], cwd=folder, env=os.environ | _ONE_THREAD, stdout=out, stderr=err
-        )
+        command, environment = [sys.executable, *arguments], os.environ | _ONE_THREAD
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=err)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -49,7 +48,9 @@ def timed(arguments: list[str], folder: Path) -> Timing:
         return Timing(seconds, usage.ru_maxrss / _RSS_PER_MB, out.read())
 
 
-def trial(folder: Path, method: str, benchmark: str, rows: int, contexts: int, **params: Any) -> Trial:
+def trial(
+    folder: Path, method: str, benchmark: str, rows: int, contexts: int, **params: Any
+) -> Trial:
     request = json.dumps([method, params, benchmark, rows, contexts])
     timing = timed(["-m", "auf_bench.speed.trial", request], folder)
     return Trial(**json.loads(timing.output), peak_mb=timing.peak_mb)

@@ -6,7 +6,7 @@ from pathlib import Path
 from auf_bench.speed.process import duration, timed, trial
 
 _METHODS = ("cme", "cme-single", "cme-chain", "care", "micns", "qwz23", "grad-rh")
-_TINY = "benchmarks: [bank]\nmethods: [no-action, care]\nn_train: {}\nseeds: 50\ncontexts: 2\ndraws: 50\n"
+_TINY = "{{benchmarks: [bank], methods: [no-action, care], n_train: {}, seeds: 50, contexts: 2}}"
 _EVEN = "benchmarks: [non-syn1, non-syn2]\nmethods: [cme-chain]\nseeds: 28\n"
 
 _FIT = """
@@ -46,7 +46,9 @@ def methods(folder: Path) -> Iterator[list[str]]:
         cells = []
         for benchmark, rows, contexts in shapes.values():
             took = trial(folder, method, benchmark, rows, contexts)
-            cells.append(f"{duration(took.fit_seconds)}; {duration(took.decide_seconds / contexts)}")
+            cells.append(
+                f"{duration(took.fit_seconds)}; {duration(took.decide_seconds / contexts)}"
+            )
         yield [f"`{method}`", *cells]
 
 

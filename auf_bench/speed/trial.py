@@ -13,7 +13,9 @@ from auf_bench.runner.scenario import Scenario
 _SEED, _DRAWS = 0, 200
 
 
-def measure(name: str, params: dict[str, Any], source: str, n: int, contexts: int) -> dict[str, float]:
+def measure(
+    name: str, params: dict[str, Any], source: str, n: int, contexts: int
+) -> dict[str, float]:
     benchmark, method = load_benchmark(source), build_method(name, params)
     scenario = Scenario(benchmark, _SEED, max(contexts, 1), _DRAWS)
     rows, new = scenario.rows(n), scenario.contexts
@@ -25,7 +27,9 @@ def measure(name: str, params: dict[str, Any], source: str, n: int, contexts: in
     return {
         "fit_seconds": fitted - start,
         "decide_seconds": decided - fitted,
-        "success": float(scenario.worlds.score(decisions.actions).mean()) if decisions else math.nan,
+        "success": float(scenario.worlds.score(decisions.actions).mean())
+        if decisions
+        else math.nan,
     }
 
 

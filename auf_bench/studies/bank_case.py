@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from pydantic import Field
 
-from auf_bench.files.experiments_schema import Draws, Rows, Seeds
+from auf_bench.files.experiments.schema import Draws, Rows, Seeds
 from auf_bench.files.task_schema import Schema
 from auf_bench.files.tasks import load_benchmark
-from auf_bench.methods.cme import Cme, CmeSingle
+from auf_bench.methods.cme.method import Cme, CmeSingle
 from auf_bench.reports.statistics import mean_intervals
 from auf_bench.reports.style import (
     BLUE,

@@ -16,11 +16,11 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, within
-from auf_bench.files.experiments_schema import Contexts, Draws, Rows, Seeds
+from auf_bench.files.experiments.schema import Contexts, Draws, Rows, Seeds
 from auf_bench.files.task_schema import Name, Schema
 from auf_bench.files.tasks import load_benchmark
-from auf_bench.methods.cme import Cme
-from auf_bench.methods.surrogate import probit_weights
+from auf_bench.methods.cme.method import Cme
+from auf_bench.methods.cme.surrogate import probit_weights
 from auf_bench.models.encoding import Column, Encoding
 from auf_bench.models.region import Region
 from auf_bench.numerics.seeds import even_uniforms

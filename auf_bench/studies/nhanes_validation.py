@@ -12,7 +12,7 @@ from auf_bench.files.tasks import load_benchmark
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.reports.style import save_figure
 from auf_bench.reports.validation_figure import draw_validation
-from auf_bench.simulators.derive_fidelity import LIMITS, Aggregates, Fidelity
+from auf_bench.simulators.derive.fidelity import LIMITS, Aggregates, Fidelity
 from auf_bench.studies.base import Part, Study
 
 _PAIRS_LISTED = 3

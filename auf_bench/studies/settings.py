@@ -11,10 +11,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from auf_bench.errors import InputError, within
-from auf_bench.files.experiments import check_rows
-from auf_bench.files.experiments_schema import Params
+from auf_bench.files.experiments.reader import check_rows
+from auf_bench.files.experiments.schema import Params
 from auf_bench.files.tasks import load_benchmark
-from auf_bench.methods.cme import Cme
+from auf_bench.methods.cme.method import Cme
 from auf_bench.studies.base import Part
 from auf_bench.validation import validated
 

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtri, owens_t
 
 from auf_bench.arrays import Array
-from auf_bench.methods.surrogate import probit_weights
+from auf_bench.methods.cme.surrogate import probit_weights
 from auf_bench.models.encoding import Column
 from auf_bench.models.region import Region
 from auf_bench.numerics.seeds import even_uniforms, rng_for

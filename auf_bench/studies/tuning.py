@@ -15,10 +15,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, unknown
-from auf_bench.files.experiments_schema import Contexts, Draws, Rows
+from auf_bench.files.experiments.schema import Contexts, Draws, Rows
 from auf_bench.files.task_schema import Name, Schema
 from auf_bench.files.tasks import load_benchmark
-from auf_bench.methods.cme import Cme
+from auf_bench.methods.cme.method import Cme
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.reports.statistics import mean_intervals
 from auf_bench.reports.style import BLUE, INK, ORANGE, RED, new_figure, plain, save_figure, styled

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from auf_bench.arrays import Array
-from auf_bench.methods.cme import Cme
+from auf_bench.methods.cme.method import Cme
 from auf_bench.numerics.evolution import evolve
 from auf_bench.numerics.seeds import even_uniforms
 from auf_bench.problem.task import Task

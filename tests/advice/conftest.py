@@ -1,11 +1,8 @@
-import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import auf_bench
-from auf_bench.cli.main import main
 
 LOAN_TASK = """
 context: [region, income]
@@ -54,20 +51,6 @@ def history(loan):
 @pytest.fixture
 def new(history):
     return history[["region", "income"]].head(6).copy()
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Run `auf-bench` in this process, through its real entry point."""
-
-    def run(*args):
-        monkeypatch.setattr(sys, "argv", ["auf-bench", *map(str, args)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return run
 
 
 @pytest.fixture

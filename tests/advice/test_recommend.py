@@ -12,9 +12,9 @@ from auf_bench import InputError
 from auf_bench.advice import advisor as advisor_module
 from auf_bench.advice.checks import check_history
 from auf_bench.files.builtin import built_in
-from auf_bench.files.table_cells import Reading
-from auf_bench.files.table_sources import from_frame
-from auf_bench.files.tables import typed_rows
+from auf_bench.files.tables.cells import Reading
+from auf_bench.files.tables.reader import typed_rows
+from auf_bench.files.tables.sources import from_frame
 from auf_bench.methods.registry import BUILT_IN
 
 ADDED = ["rate", "plan", "p_success", "p_low", "p_high", "p_no_action", "support"]

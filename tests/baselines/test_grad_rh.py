@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.methods.grad_rh import distance_loss
-from auf_bench.methods.grad_rh_centre import Target
-from auf_bench.methods.grad_rh_forms import NetworkForm
+from auf_bench.methods.grad_rh.centre import Target
+from auf_bench.methods.grad_rh.forms import NetworkForm
+from auf_bench.methods.grad_rh.method import distance_loss
 from auf_bench.models.design import Design
 from auf_bench.models.network import Network, Schedule
 from auf_bench.models.network_generator import Gaussian, Generator, Softmax

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from auf_bench.methods import qwz23_search
 from auf_bench.methods.linear_policy import Problem
-from auf_bench.methods.qwz23 import success_interval
-from auf_bench.methods.qwz23_search import integer_programme, most_scenarios
-from auf_bench.methods.qwz23_sweep import sweep
+from auf_bench.methods.qwz23 import search as qwz23_search
+from auf_bench.methods.qwz23.method import success_interval
+from auf_bench.methods.qwz23.search import integer_programme, most_scenarios
+from auf_bench.methods.qwz23.sweep import sweep
 
 SEEDS = st.integers(0, 10**6)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from auf_bench.errors import InputError
-from auf_bench.methods.cme import Cme, CmeSingle
+from auf_bench.methods.cme.method import Cme, CmeSingle
 from auf_bench.methods.registry import build_method
 from auf_bench.simulators.worlds import Worlds
 

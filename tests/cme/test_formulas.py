@@ -12,8 +12,8 @@ from scipy.stats import norm
 from sklearn.kernel_ridge import KernelRidge
 
 from auf_bench.errors import InputError
-from auf_bench.methods.cme import Cme, CmeSingle
-from auf_bench.methods.surrogate import automatic_eta
+from auf_bench.methods.cme.method import Cme, CmeSingle
+from auf_bench.methods.cme.surrogate import automatic_eta
 from auf_bench.numerics import kernel_sums, ridge
 
 PROBLEM = """

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from auf_bench.methods.cme import Cme
+from auf_bench.methods.cme.method import Cme
 from auf_bench.numerics.search import ascend
 
 NAMES = ("bandwidth_x", "bandwidth_u", "bandwidth_a", "ridge_h", "ridge_x", "eta", "standardize")

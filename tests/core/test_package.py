@@ -13,7 +13,7 @@ from pydantic import Field
 import auf_bench
 from auf_bench.errors import InputError
 from auf_bench.files.atomic import replacing, write_text
-from auf_bench.files.experiments import read_experiment
+from auf_bench.files.experiments.reader import read_experiment
 from auf_bench.files.task_schema import Schema
 from auf_bench.validation import validated
 

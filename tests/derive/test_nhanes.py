@@ -10,7 +10,7 @@ from auf_bench.datasets.nhanes_files import read_joined
 from auf_bench.files.builtin import DATA
 from auf_bench.files.fitted import read_plain
 from auf_bench.files.tasks import load_benchmark, load_task
-from auf_bench.simulators.derive_fidelity import Aggregates
+from auf_bench.simulators.derive.fidelity import Aggregates
 from auf_bench.simulators.oracle import best_actions
 from auf_bench.simulators.worlds import Worlds
 from auf_bench.studies.base import build_study

@@ -1,13 +1,11 @@
 import json
-import sys
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.cli.main import main
-from auf_bench.files.table_writer import write_table
+from auf_bench.files.tables.writer import write_table
 from auf_bench.runner.results import CELL_COLUMNS, CELL_NAMES, DECISION_COLUMNS
 
 ORACLE, NO_ACTION = 0.9, 0.2
@@ -73,19 +71,6 @@ def write_run(folder, methods, benchmarks=("one", "two"), seeds=4, sizes=(1000,)
 @pytest.fixture
 def made_up(tmp_path):
     return lambda methods, name="run", **options: write_run(tmp_path / name, methods, **options)
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Run the command in this process, and give its exit status, output and error output."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["auf-bench", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture(scope="session")

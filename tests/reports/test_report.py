@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from auf_bench.api.reports import report
-from auf_bench.files.table_writer import unescape_cell
+from auf_bench.files.tables.writer import unescape_cell
 from auf_bench.files.tasks import load_benchmark
 from auf_bench.reports.catalogue import FIGURES, NEEDS
 

@@ -65,7 +65,7 @@ def test_a_plugins_libraries_count_by_version(project):
 )
 def test_a_worker_with_other_code_gives_no_result(monkeypatch, code, reason):
     monkeypatch.setattr("sys.meta_path", list(sys.meta_path))
-    arguments = {"study": "auf_bench.files.experiments_schema:CommonKeys", "settings": {}}
+    arguments = {"study": "auf_bench.files.experiments.schema:CommonKeys", "settings": {}}
     job = Job("key", "", "", "auf_bench.runner.part:prepare", arguments | {"part": {}}, "code")
     outcome = Worker(Workspace({"code": code})).run(job, on_start=pytest.fail)
     assert isinstance(outcome, Failure)

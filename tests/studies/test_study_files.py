@@ -6,8 +6,8 @@ import auf_bench
 from auf_bench.api.reports import report
 from auf_bench.errors import InputError
 from auf_bench.files.builtin import built_in
-from auf_bench.files.experiments import read_experiment
-from auf_bench.files.experiments_source import read_source
+from auf_bench.files.experiments.reader import read_experiment
+from auf_bench.files.experiments.source import read_source
 from auf_bench.reports.catalogue import FIGURES
 from auf_bench.studies.base import build_study
 

@@ -6,7 +6,7 @@ import pytest
 
 from auf_bench.files.documents import parse_document
 from auf_bench.files.tasks import load_benchmark, load_task
-from auf_bench.methods.cme import Cme
+from auf_bench.methods.cme.method import Cme
 from auf_bench.runner.scenario import Scenario
 from auf_bench.studies.tuning_search import RANGES, Search, Space
 

@@ -1,6 +1,6 @@
 """The training rows in a form that carries no trace of units, names or column order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from auf_bench.arrays import Array
 from auf_bench.models.encoding import Column, Encoding
 from auf_bench.models.region import Region
 from auf_bench.numerics.kernels import spread_rows
+from auf_bench.problem.choices import by_altered_set
 from auf_bench.problem.task import Task
 
 _ORDERING_ROWS = 64
@@ -34,13 +35,17 @@ class Side:
 
 @dataclass(frozen=True)
 class History:
-    """`table` holds standardised numbers and category codes. `order` comes from the values."""
+    """`table` holds standardised numbers and category codes. `order` comes from the values.
+
+    `ranges` holds the observed range of each numeric action, in raw units.
+    """
 
     task: Task
     encoding: Encoding
     table: dict[str, Array]
     order: tuple[str, ...]
     sides: tuple[Side, ...]
+    ranges: dict[str, tuple[float, float]]
 
     @classmethod
     def of(cls, task: Task, rows: pd.DataFrame) -> "History":
@@ -51,27 +56,35 @@ class History:
         probe = spread_rows(len(rows), _ORDERING_ROWS)
         order = tuple(sorted(table, key=lambda name: table[name][probe].tolist()))
         region = Region.fit(task.goal, encoding, rows)
-        return cls(task, encoding, table, order, _sides(region))
+        numeric = [name for name in task.actions if encoding.columns[name].levels is None]
+        ranges = {name: _observed_range(rows[name].to_numpy(dtype=float)) for name in numeric}
+        return cls(task, encoding, table, order, _sides(region), ranges)
 
     def __len__(self) -> int:
         return len(self.table[self.order[0]])
 
-    def standardised(self, frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Array]:
-        return _standardised(self.encoding, frame, names)
+    def known(self, frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Array]:
+        """Some columns, standardised, with the axes (context, candidate, draw)."""
+        return {n: v[:, None, None] for n, v in _standardised(self.encoding, frame, names).items()}
+
+    def cases(
+        self, contexts: pd.DataFrame, actions: pd.DataFrame
+    ) -> Iterator[tuple[tuple[str, ...], Array, dict[str, Array]]]:
+        """Each altered set, the rows that alter it, and what is known in those rows."""
+        for altered, rows in by_altered_set(self.task, actions):
+            known = self.known(contexts.iloc[rows], self.task.context)
+            yield altered, rows, known | self.known(actions.iloc[rows], altered)
 
     def levels(self, name: str) -> int | None:
         levels = self.encoding.columns[name].levels
         return None if levels is None else len(levels)
 
-    def observed_range(self, name: str) -> tuple[float, float]:
-        """A number's range in raw units, leaving out a few stray values far from all the rest."""
-        values, column = self.table[name], self.encoding.columns[name]
-        low, high = np.quantile(values, [0.005, 0.995])
-        near = values[np.abs(values - (low + high) / 2) <= high - low] if high > low else values
-        return (
-            float(near.min()) * column.scale + column.mean,
-            float(near.max()) * column.scale + column.mean,
-        )
+
+def _observed_range(values: Array) -> tuple[float, float]:
+    """The range, leaving out a few stray values that lie far from all the rest."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    near = values[np.abs(values - (low + high) / 2) <= high - low] if high > low else values
+    return float(near.min()), float(near.max())
 
 
 def standardise(column: Column, encoded: Array) -> Array:

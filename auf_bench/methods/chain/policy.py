@@ -1,24 +1,21 @@
 """`cme-chain`'s decisions: search each option, compare with leaving things alone, and report."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from auf_bench.arrays import Array, Values
+from auf_bench.arrays import Array
 from auf_bench.methods.base import Decisions
-from auf_bench.methods.chain.history import History, standardise
-from auf_bench.methods.chain.simulation import MOST_DRAWS, Network
+from auf_bench.methods.chain.history import History
+from auf_bench.methods.chain.search import Search
+from auf_bench.methods.chain.simulation import MOST_DRAWS, Network, Simulation
 from auf_bench.methods.chain.support import interval, support_notes
-from auf_bench.numerics.evolution import Effort, maximise
 from auf_bench.numerics.kernels import blocks
 from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.actions import Option
-from auf_bench.problem.choices import action_table, by_altered_set
+from auf_bench.problem.choices import action_table, by_altered_set, left_alone
 
-_SEARCH_DRAWS = (16, 32, 128)  # for screening, climbing and polishing
 _FUNCTIONS, _DRAWS_PER_FUNCTION = 48, 64
 _CONTEXTS_AT_ONCE = 512
 # Acting has to gain the first of these. A gain under the second also has to stand clear of its
@@ -36,11 +33,9 @@ class ChainPolicy:
     caution: bool
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
-        parts = [
-            self._decide(contexts.iloc[p]) for p in blocks(len(contexts), 1, _CONTEXTS_AT_ONCE)
-        ]
-        if not parts:
-            return Decisions(action_table(self.history.task, [], [], np.empty(0)))
+        batches = blocks(len(contexts), 1, _CONTEXTS_AT_ONCE)
+        if not (parts := [self._decide(contexts.iloc[batch]) for batch in batches]):
+            return Decisions(left_alone(self.history.task, 0))
         actions, numbers, notes = zip(*parts, strict=True)
         estimate, low, high, no_action = np.hstack(numbers)
         table = pd.concat(actions, ignore_index=True)
@@ -48,41 +43,42 @@ class ChainPolicy:
 
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         """The chance of success, which is NaN for a row that alters no allowed set."""
-        return self._under(contexts, actions, MOST_DRAWS, self._averaged(MOST_DRAWS))[:, 0]
+        simulations = {altered: self._averaged(altered, MOST_DRAWS) for altered in self.networks}
+        return self._chances(simulations, contexts, actions)[:, 0]
 
-    def _averaged(self, draws: int) -> tuple[int, int]:
+    def _averaged(self, altered: tuple[str, ...], draws: int) -> Simulation:
         """A posterior draw with each draw of noise, which averages over the uncertainty."""
-        return (1, draws if self.caution else 1)
+        return self.networks[altered].simulation(draws, (1, draws if self.caution else 1))
 
-    def _under(
-        self, contexts: pd.DataFrame, actions: pd.DataFrame, draws: int, functions: tuple[int, int]
+    def _spread(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
+        """(n, _FUNCTIONS): the chance under each of some posterior draws."""
+        simulations = {
+            altered: network.simulation(_DRAWS_PER_FUNCTION, (_FUNCTIONS, 1))
+            for altered, network in self.networks.items()
+        }
+        return self._chances(simulations, contexts, actions)
+
+    def _chances(
+        self,
+        simulations: dict[tuple[str, ...], Simulation],
+        contexts: pd.DataFrame,
+        actions: pd.DataFrame,
     ) -> Array:
-        chances = np.full((len(contexts), functions[0]), np.nan)
-        for altered, rows in by_altered_set(self.history.task, actions):
-            if altered in self.networks:
-                known = self._known(contexts.iloc[rows], self.history.task.context)
-                known |= self._known(actions.iloc[rows], altered)
-                simulation = self.networks[altered].simulation(draws, functions)
-                chances[rows] = simulation.chance(known, len(rows))
+        chances = np.full((len(contexts), simulations[()].functions[0]), np.nan)
+        for altered, rows, known in self.history.cases(contexts, actions):
+            if altered in simulations:
+                chances[rows] = simulations[altered].chance(known, len(rows))
         return chances
-
-    def _known(self, frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Array]:
-        return {n: v[:, None, None] for n, v in self.history.standardised(frame, names).items()}
 
     def _decide(self, contexts: pd.DataFrame) -> tuple[pd.DataFrame, Array, Array]:
         task, n = self.history.task, len(contexts)
-        known = self._known(contexts, task.context)
-        found = [self._search(option, contexts, known) for option in self._options]
-        points = [point for point, _ in found]
-        scores = np.array([*(score for _, score in found), np.full(n, -1.0)])
-        actions = action_table(task, self._options, points, scores.argmax(axis=0))
-        alone = action_table(task, [], [], np.zeros(n))
-        chance, no_action = scores.max(axis=0), self.estimate(contexts, alone)
+        actions, best = self._best_actions(contexts)
+        alone = left_alone(task, n)
+        chance, no_action = best.copy(), self.estimate(contexts, alone)
+        chances = self._spread(contexts, actions)
 
-        spread = partial(self._under, draws=_DRAWS_PER_FUNCTION, functions=(_FUNCTIONS, 1))
-        chances = spread(contexts, actions)
         close = np.flatnonzero(chance - no_action < _CLEAR_GAIN)
-        passive = spread(contexts.iloc[close], alone.iloc[close])
+        passive = self._spread(contexts.iloc[close], alone.iloc[close])
         doubt = _CLEARANCE * (chances[close] - passive).std(axis=1) * self.caution
         stays = chance[close] - no_action[close] < _LEAST_GAIN + doubt
         rows = close[stays]
@@ -93,69 +89,30 @@ class ChainPolicy:
             n_rows[rows] = self.networks[altered].rows_per_law
         low, high = interval(chance, chances, n_rows)
         notes = support_notes(self.networks, contexts, actions, high - low)
-        notes[scores.max(axis=0) < 0] = "the bounds lie outside the actions in the history"
+        notes[best < 0] = "the bounds lie outside the actions in the history"
         return actions, np.array([chance, low, high, no_action]), notes
 
+    def _best_actions(self, contexts: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
+        """The best option's actions and chance; no actions and -1 where no option is open."""
+        found = [search.best(contexts, rng_for(self.seed, "search")) for search in self._searches]
+        chances = np.array([*(chance for _, chance in found), np.full(len(contexts), -1.0)])
+        options, points = [search.option for search in self._searches], [p for p, _ in found]
+        actions = action_table(self.history.task, options, points, chances.argmax(axis=0))
+        return actions, chances.max(axis=0)
+
     @cached_property
-    def _ranges(self) -> dict[str, tuple[float, float]]:
+    def _searches(self) -> list[Search]:
+        """One for each option whose discrete values the history has seen, or lies around."""
         history = self.history
-        numeric = [name for name in history.task.actions if history.levels(name) is None]
-        return {
-            n: history.observed_range(n) if self.caution else (-np.inf, np.inf) for n in numeric
-        }
-
-    @cached_property
-    def _options(self) -> list[Option]:
-        """Those whose discrete values the history has seen, or at least lies around."""
-
-        def is_covered(name: str, level: float | str) -> bool:
-            if name not in self._ranges or isinstance(level, str):
-                return True
-            low, high = self._ranges[name]
-            slack = 1e-5 * self.history.encoding.columns[name].scale
-            return low - slack <= level <= high + slack
-
-        seen = self.history.encoding.seen(self.history.task.options)
-        return [o for o in seen if all(is_covered(*item) for item in o.fixed.items())]
-
-    def _search(self, option: Option, contexts: pd.DataFrame, known: Values) -> tuple[Array, Array]:
-        """An option's best raw values (n, k) and their chances, which are -inf if it has none."""
-        history, n = self.history, len(contexts)
-        columns, network = history.encoding.columns, self.networks[option.altered]
-        free = [name for name in history.order if name in option.free]
-        bounds = history.task.box(free, contexts)
-        seen = np.array([self._ranges[name] for name in free]).reshape(-1, 2)
-        low, high = np.maximum(bounds[0], seen[:, 0]), np.minimum(bounds[1], seen[:, 1])
-        fixed = {
-            name: standardise(columns[name], value).reshape(1, 1, 1)
-            for name, value in history.encoding.fixed(option).items()
-        }
-        ends = [
-            standardise(columns[name], np.array([low[:, j], high[:, j]]))
-            for j, name in enumerate(free)
+        ranges = (
+            history.ranges if self.caution else dict.fromkeys(history.ranges, (-np.inf, np.inf))
+        )
+        return [
+            Search(history, option, ranges, partial(self._averaged, option.altered))
+            for option in history.encoding.seen(history.task.options)
+            if all(
+                ranges[name][0] <= float(level) <= ranges[name][1]
+                for name, level in option.fixed.items()
+                if name in ranges
+            )
         ]
-
-        def chance(draws: int, rows: Array, unit: Array) -> Array:
-            values = {name: v[rows] for name, v in known.items()} | fixed
-            for j, (start, end) in enumerate(ends):
-                values[free[j]] = (start[rows, None] + unit[..., j] * (end - start)[rows, None])[
-                    ..., None
-                ]
-            return network.simulation(draws, self._averaged(draws)).chance(values, len(rows))
-
-        k = len(free)
-        effort = (
-            Effort(24, 2, 2, 3)
-            if k == 1
-            else Effort(min(64 * k, 256), 3, min(3 * k, 14), min(3 * k, 12))
-        )
-        stages = [partial(chance, draws) for draws in _SEARCH_DRAWS]
-        unit = maximise(stages, (n, k), effort, rng_for(self.seed, "search"))
-        chances = chance(MOST_DRAWS, np.arange(n), unit[:, None])[:, 0]
-        best = np.clip(low * (1 - unit) + high * unit, *bounds)
-        is_open = (low <= high + 1e-5 * np.array([columns[name].scale for name in free])).all(
-            axis=1
-        )
-        return best[:, [free.index(name) for name in option.free]], np.where(
-            is_open, chances, -np.inf
-        )

@@ -111,7 +111,7 @@ class Simulation:
         return chances
 
     def leverages(self, known: Values, n: int) -> dict[str, Array]:
-        """(n,) for each variable: how far out its parents typically lie, 1 being the data's edge."""
+        """(n,) for each variable: how far out its parents typically lie; 1 is the data's edge."""
         found = {name: np.empty(n) for name in self.samplers}
         for part, block in self._blocks(known, n, 1):
             values, shape = (

@@ -8,7 +8,6 @@ import pandas as pd
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.simulation import Network
 from auf_bench.models.encoding import UNSEEN
-from auf_bench.problem.choices import by_altered_set
 
 _Z90 = 1.645
 _WIDE = 0.35
@@ -42,15 +41,13 @@ def support_notes(
     """`ok`, or the gravest doubt, for each row."""
     history = networks[()].history
     notes = np.full(len(contexts), "ok", dtype=object)
-    known = history.standardised(contexts, history.task.context)
-    for altered, rows in by_altered_set(history.task, actions):
-        values = {name: column[rows] for name, column in known.items()}
-        values |= history.standardised(actions.iloc[rows], altered)
-        values = {name: column[:, None, None] for name, column in values.items()}
-        leverages = networks[altered].simulation(_DRAWS, (1, 1)).leverages(values, len(rows))
+    for altered, rows, known in history.cases(contexts, actions):
+        leverages = networks[altered].simulation(_DRAWS, (1, 1)).leverages(known, len(rows))
         for name, leverage in leverages.items():
-            notes[rows[leverage > _BEYOND]] = f"extrapolated: no history row has such causes of {name}"
+            notes[rows[leverage > _BEYOND]] = f"extrapolated: no past row has such causes of {name}"
     notes[widths > _WIDE] = "too few similar cases: the chance is very uncertain"
-    for name in (name for name in known if history.levels(name)):
-        notes[known[name] == UNSEEN] = f"this {name} is not in the history"
+    for name, codes in history.known(
+        contexts, filter(history.levels, history.task.context)
+    ).items():
+        notes[codes.ravel() == UNSEEN] = f"this {name} is not in the history"
     return notes

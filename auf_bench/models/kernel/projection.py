@@ -42,8 +42,8 @@ class Projection:
 
     def turned(self, weights: Array, turning: Sequence[int]) -> "Projection":
         """With derivatives, for the curve that has these weights on the bumps."""
-        ends = self.bumps.centres[[0, -1], 0]
-        grid = np.linspace(*(ends + np.array([-0.4, 0.4]) * np.ptp(ends)), 200)
+        low, high = self.bumps.centres[[0, -1], 0]
+        grid = np.linspace(low - 0.4 * (high - low), high + 0.4 * (high - low), 200)
         slope = np.gradient(weights @ self.bumps.matrix(grid[None]), grid)
         return Projection(self.direction, self.bumps, tuple(turning), (grid, slope))
 
@@ -88,7 +88,7 @@ class Pursuit:
     posterior: Posterior
 
     def starts(self) -> list[Array]:
-        """The slopes of the targets, and the two principal directions of the residuals' curvature."""
+        """The targets' slopes, and the two principal directions of the residuals' curvature."""
         points = self.points[self.columns]
         points = points - np.average(points, axis=1, weights=self.weights)[:, None]
         inverse = np.linalg.pinv((points * self.weights) @ points.T, rcond=1e-4, hermitian=True)

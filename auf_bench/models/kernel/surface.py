@@ -35,7 +35,7 @@ class Remainder:
         return np.asarray(self.variance * np.maximum(1 - self.usual - (spanned**2).sum(axis=-2), 0))
 
     def drawn(self, errors: Array, columns: Sequence[Array]) -> Array:
-        """Standard normal `errors` times its standard deviation, judged from the first few draws."""
+        """Standard normal `errors` times its deviation, as judged from the first few draws."""
         points = stacked([column[..., :_PROBES] for column in columns], self.features.inputs)
         c, k, d, probes = points.shape
         variances = self.at(points.transpose(0, 2, 1, 3).reshape(c, d, k * probes))
@@ -55,10 +55,14 @@ class Surface:
 
     @property
     def inputs(self) -> set[int]:
-        return {i for part in (self.features, *self.projections) for i in part.inputs}
+        return {i for part in self._parts for i in part.inputs}
+
+    @property
+    def _parts(self) -> list[Features | Projection]:
+        return [self.features, *self.projections]
 
     def _matrix(self, points: Array) -> Array:
-        return np.vstack([part.matrix(points) for part in (self.features, *self.projections)])
+        return np.vstack([part.matrix(points) for part in self._parts])
 
     def at(self, points: Array) -> Array:
         """The posterior mean at points (columns, n)."""
@@ -81,7 +85,7 @@ class Surface:
         if shape != (1, 1):
             half = rng.standard_normal((shape[0] * shape[1] // 2, len(self.root) + 1))
             errors = np.stack([half, -half], axis=1).reshape(*shape, -1)
-        edges = np.cumsum([len(part) for part in (self.features, *self.projections)])[:-1]
+        edges = np.cumsum([len(part) for part in self._parts])[:-1]
         first, *rest = np.split(self.mean + errors[..., 1:] @ self.root, edges, axis=2)
         parts: list[Function] = [WeightedSum(self.features, first)]
         parts += map(ProjectedSum, self.projections, rest)

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from auf_bench.arrays import Array
-from auf_bench.models.fitted_quantiles import SMALLEST_GROUP, knots, tidy
-from auf_bench.models.trees import DEPTH, LARGEST_LEAF, LEAVES, SPLITS, Forest, Tree
+from auf_bench.models.fitted.quantiles import SMALLEST_GROUP, knots, tidy
+from auf_bench.models.fitted.trees import DEPTH, LARGEST_LEAF, LEAVES, SPLITS, Forest, Tree
 
 _MOST_CUTS = 254
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auf_bench.arrays import Array
-from auf_bench.files.table_cells import Cells, fold
+from auf_bench.files.tables.cells import Cells, fold
 
 NOT_AVAILABLE = frozenset(["na", "n/a", "#n/a", "nan", "null", "<na>", "n.a.", "n.a", "\\n"])
 _BLANKS = NOT_AVAILABLE | {"", "none", "-", "--", "–", "—", ".", "?"}

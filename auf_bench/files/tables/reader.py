@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
-from auf_bench.files.table_categories import Levels, Spellings
-from auf_bench.files.table_cells import Reading, Table
-from auf_bench.files.table_columns import ColumnReader
-from auf_bench.files.table_numbers import Numerals
-from auf_bench.files.table_percent import fraction_columns
-from auf_bench.files.table_sources import read_table
+from auf_bench.files.tables.categories import Levels, Spellings
+from auf_bench.files.tables.cells import Reading, Table
+from auf_bench.files.tables.columns import ColumnReader
+from auf_bench.files.tables.numbers import Numerals
+from auf_bench.files.tables.percent import fraction_columns
+from auf_bench.files.tables.sources import read_table
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.expressions import walk
 from auf_bench.problem.goal import Level

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from auf_bench.arrays import Array
-from auf_bench.models.fitted import Line, Score
-from auf_bench.models.fitted_quantiles import SMALLEST_GROUP
-from auf_bench.models.tree_boosting import Bins, boost, forests_of
+from auf_bench.models.fitted.boosting import Bins, boost, forests_of
+from auf_bench.models.fitted.mechanisms import Line, Score
+from auf_bench.models.fitted.quantiles import SMALLEST_GROUP
 
 _FOLDS = 5
 # A category with many levels has a forest for each, so it gets fewer rounds.

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.files.table_cells import Cells, fold
-from auf_bench.files.table_numbers import NOT_AVAILABLE
-from auf_bench.files.table_writer import unescape_cell
+from auf_bench.files.tables.cells import Cells, fold
+from auf_bench.files.tables.numbers import NOT_AVAILABLE
+from auf_bench.files.tables.writer import unescape_cell
 from auf_bench.problem.goal import Level
 
 TRUTH = dict.fromkeys(["1", "true", "yes", "y", "t", "wahr", "ja", "vrai", "oui"], "1")

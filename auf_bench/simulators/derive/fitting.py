@@ -10,10 +10,10 @@ from scipy.stats import kurtosis, rankdata
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, unknown
-from auf_bench.models import fitted_quantiles as quantiles
-from auf_bench.models.fitted import Category, Fitted, Inputs, Levels, Quantity, terms_of
-from auf_bench.models.fitted_scores import Candidate, Problem, constant
-from auf_bench.models.trees import MAX_TREES
+from auf_bench.models.fitted import quantiles
+from auf_bench.models.fitted.mechanisms import Category, Fitted, Inputs, Levels, Quantity, terms_of
+from auf_bench.models.fitted.scores import Candidate, Problem, constant
+from auf_bench.models.fitted.trees import MAX_TREES
 from auf_bench.numerics.seeds import even_uniforms, rng_for
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.task import Task

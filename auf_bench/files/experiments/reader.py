@@ -8,8 +8,8 @@ from typing import Any
 from auf_bench.errors import InputError, unknown, within
 from auf_bench.files.builtin import DATA, locate
 from auf_bench.files.documents import read_document
-from auf_bench.files.experiments_methods import Contender, read_contenders
-from auf_bench.files.experiments_schema import (
+from auf_bench.files.experiments.methods import Contender, read_contenders
+from auf_bench.files.experiments.schema import (
     MAX_CELLS,
     MAX_DECISIONS,
     MAX_NUMBERS,

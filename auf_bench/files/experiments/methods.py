@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from auf_bench.errors import InputError, KeyPath, unknown, within
-from auf_bench.files.experiments_schema import MAX_METHODS, MethodEntry
+from auf_bench.files.experiments.schema import MAX_METHODS, MethodEntry
 from auf_bench.methods.registry import ORACLE, build_method, method_class
 
 

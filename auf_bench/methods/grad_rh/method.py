@@ -8,8 +8,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from auf_bench.arrays import Array, Values
 from auf_bench.methods.base import Settings
-from auf_bench.methods.grad_rh_centre import Target
-from auf_bench.methods.grad_rh_forms import Form, LinearForm, NetworkForm, Rehearsal
+from auf_bench.methods.grad_rh.centre import Target
+from auf_bench.methods.grad_rh.forms import Form, LinearForm, NetworkForm, Rehearsal
 from auf_bench.methods.parametric import Choice, ParametricPolicy, all_ok
 from auf_bench.models.design import Design
 from auf_bench.models.network import Schedule

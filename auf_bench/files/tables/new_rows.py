@@ -8,10 +8,10 @@ import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
-from auf_bench.files.table_categories import Levels
-from auf_bench.files.table_cells import Percent, Reading, Table
-from auf_bench.files.table_columns import ColumnReader, Numbers
-from auf_bench.files.tables import Rows, Unit, hundredths
+from auf_bench.files.tables.categories import Levels
+from auf_bench.files.tables.cells import Percent, Reading, Table
+from auf_bench.files.tables.columns import ColumnReader, Numbers
+from auf_bench.files.tables.reader import Rows, Unit, hundredths
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from auf_bench.arrays import Array
-from auf_bench.models.fitted import NORMAL_REACH, Residuals
+from auf_bench.models.fitted.mechanisms import NORMAL_REACH, Residuals
 
 SMALLEST_GROUP = 5
 _HEAP_SHARE = 0.002

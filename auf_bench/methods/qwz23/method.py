@@ -11,7 +11,7 @@ from auf_bench.arrays import Array
 from auf_bench.methods.base import Decisions, Settings
 from auf_bench.methods.linear_policy import LinearPolicy
 from auf_bench.methods.parametric import Choice
-from auf_bench.methods.qwz23_search import most_scenarios
+from auf_bench.methods.qwz23.search import most_scenarios
 from auf_bench.models.design import Design
 from auf_bench.models.linear_margins import Margins
 from auf_bench.numerics.programmes import Box

@@ -13,7 +13,7 @@ import pandas as pd
 from openpyxl import load_workbook
 
 from auf_bench.errors import InputError, listed, unknown
-from auf_bench.files.table_cells import (
+from auf_bench.files.tables.cells import (
     HEADER_SEARCH_ROWS,
     Percent,
     Table,

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.models.fitted_base import Plain
-from auf_bench.models.fitted_quantiles import decimals_of
+from auf_bench.models.fitted.base import Plain
+from auf_bench.models.fitted.quantiles import decimals_of
 from auf_bench.problem.goal import Level
 from auf_bench.problem.task import Task
 

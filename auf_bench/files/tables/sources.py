@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
-from auf_bench.files.table_cells import Cells, Reading, Table, fold
-from auf_bench.files.table_csv import read_delimited
-from auf_bench.files.table_numbers import Numerals
+from auf_bench.files.tables.cells import Cells, Reading, Table, fold
+from auf_bench.files.tables.csv import read_delimited
+from auf_bench.files.tables.numbers import Numerals
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".json", ".pdf")
@@ -44,7 +44,7 @@ def read_table(path: Path, names: Sequence[str], reading: Reading) -> Table:
     if suffix in (".parquet", ".pq"):
         return _read_parquet(path)
     if suffix in _WORKBOOKS:
-        from auf_bench.files.table_excel import read_workbook
+        from auf_bench.files.tables.excel import read_workbook
 
         return _tidied(read_workbook(path, sheet, names))
     return _tidied(read_delimited(path, names, reading.encoding))

@@ -13,7 +13,7 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from auf_bench.errors import InputError
-from auf_bench.files.table_cells import HEADER_SEARCH_ROWS, Table, count_matches, find_header
+from auf_bench.files.tables.cells import HEADER_SEARCH_ROWS, Table, count_matches, find_header
 
 _SEPARATORS = (",", ";", "\t", "|")
 # Among all code pages, a table's few words are too little to go by.

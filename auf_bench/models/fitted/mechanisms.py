@@ -10,8 +10,8 @@ from scipy.special import ndtri
 
 from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError, listed, unknown
-from auf_bench.models.fitted_base import Number, Plain, require, rising
-from auf_bench.models.trees import Forest
+from auf_bench.models.fitted.base import Number, Plain, require, rising
+from auf_bench.models.fitted.trees import Forest
 from auf_bench.problem.expressions import Texts
 from auf_bench.problem.goal import Term
 

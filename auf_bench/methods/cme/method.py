@@ -10,8 +10,8 @@ from pydantic import Field, PositiveFloat
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.methods.base import Decisions, KernelSettings
-from auf_bench.methods.cme_objective import Estimation, Objective, Space
-from auf_bench.methods.surrogate import automatic_eta, probit_weights
+from auf_bench.methods.cme.objective import Estimation, Objective, Space
+from auf_bench.methods.cme.surrogate import automatic_eta, probit_weights
 from auf_bench.models.encoding import Encoding
 from auf_bench.models.region import Region
 from auf_bench.numerics.kernels import blocks

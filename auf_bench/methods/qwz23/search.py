@@ -12,7 +12,7 @@ from scipy import sparse
 from auf_bench.arrays import Array
 from auf_bench.methods.linear_policy import Problem, one_by_one, reach, unit_steps
 from auf_bench.methods.parametric import Choice, all_ok
-from auf_bench.methods.qwz23_sweep import ROUNDING, Plane, interval, sweep
+from auf_bench.methods.qwz23.sweep import ROUNDING, Plane, interval, sweep
 from auf_bench.numerics.kernels import blocks
 from auf_bench.numerics.programmes import Box, deepest, most_switched_on
 

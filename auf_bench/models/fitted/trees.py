@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from auf_bench.arrays import Array
-from auf_bench.models.fitted_base import Number, Plain
+from auf_bench.models.fitted.base import Number, Plain
 
 DEPTH, SPLITS, LEAVES = 3, 7, 8
 LARGEST_LEAF = 32_767

@@ -9,9 +9,9 @@ import numpy as np
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
-from auf_bench.files.table_categories import TRUTH, Spellings, key_of
-from auf_bench.files.table_cells import Cells, Reading, Table
-from auf_bench.files.table_numbers import Numerals
+from auf_bench.files.tables.categories import TRUTH, Spellings, key_of
+from auf_bench.files.tables.cells import Cells, Reading, Table
+from auf_bench.files.tables.numbers import Numerals
 
 _MARKS = {"point": ".", "comma": ","}
 _EVIDENCE_ROWS = 1000

@@ -1,0 +1,1 @@
+"""Experiment files in, validated specs out."""

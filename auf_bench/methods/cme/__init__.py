@@ -1,0 +1,1 @@
+"""`cme`: the paper's nested conditional mean embedding."""

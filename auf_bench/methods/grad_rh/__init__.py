@@ -1,0 +1,1 @@
+"""`grad-rh`: pull simulated outcomes towards the region's centre."""

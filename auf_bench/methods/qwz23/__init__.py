@@ -1,0 +1,1 @@
+"""`qwz23`: the action under which the most sampled scenarios succeed."""

@@ -1,0 +1,1 @@
+"""The mechanisms of a derived benchmark, as plain data."""

@@ -1,0 +1,1 @@
+"""A semi-synthetic benchmark from a real table."""
