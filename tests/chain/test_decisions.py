@@ -81,7 +81,7 @@ def test_shared_noise_is_what_gets_an_oblique_goal_right(attempt):
 
 
 def test_a_heap_at_zero_and_an_outcome_of_text(attempt):
-    result = attempt("""
+    problem = """
         variables:
           x: normal(0, 1)
           h: normal(0, 1)
@@ -92,9 +92,10 @@ def test_a_heap_at_zero_and_an_outcome_of_text(attempt):
         context: [x]
         actions: {a: {min: -1, max: 2}}
         goal: [loss <= 0, status == "repaid"]
-    """)
-    assert result.regret < 0.03
-    assert result.gap < 0.06
+    """
+    results = [attempt(problem, seed=seed) for seed in range(4)]
+    assert np.mean([result.regret for result in results]) < 0.02
+    assert np.mean([result.gap for result in results]) < 0.05
 
 
 def test_several_sets_with_bounds_from_the_context_and_a_numeric_menu(attempt):
