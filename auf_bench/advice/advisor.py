@@ -11,6 +11,7 @@ import pandas as pd
 from auf_bench.advice.checks import check_history
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan
 from auf_bench.advice.screen import OK, Screen
+from auf_bench.advice.threads import one_thread
 from auf_bench.errors import InputError
 from auf_bench.files.tables.cells import Reading, fold
 from auf_bench.files.tables.new_rows import NewRows, typed_like
@@ -59,6 +60,7 @@ class Advisor:
     notes: tuple[str, ...]
 
     @classmethod
+    @one_thread()
     def fit(cls, task: Task, history: Rows, recipe: Recipe, reading: Reading) -> "Advisor":
         for name in task.actions:
             if fold(name) in (*PROBABILITIES, SCORE, SUPPORT):
@@ -81,6 +83,7 @@ class Advisor:
             warnings.warn(text, stacklevel=2)
         return plan.beside(new_rows)
 
+    @one_thread()
     def plan(self, new: NewRows, progress: Progress = silent) -> Plan:
         """Decide each distinct context that the history can speak for, a batch at a time."""
         reasons = self.screen.reasons(new.frame, new.unseen)

@@ -12,6 +12,7 @@ from auf_bench.advice.figures import actions_figure, calibration_figure, curves_
 from auf_bench.advice.plan import SCORE, Plan
 from auf_bench.advice.sensitivity import e_value, strongest_known
 from auf_bench.advice.summary import adjusted_for, causes_of_actions, summarise
+from auf_bench.advice.threads import one_thread
 from auf_bench.errors import InputError
 from auf_bench.files.tables.cells import Table
 from auf_bench.methods.base import Estimator
@@ -26,6 +27,7 @@ _TOLERATED_GAP = 0.05
 _LEAST_CHANCE = 0.01
 
 
+@one_thread()
 def plan_page(advisor: Advisor, plan: Plan, new: Table, progress: Progress) -> str:
     """The self-contained page. A part that the method cannot supply says so."""
     task, history = advisor.task, advisor.history.frame
