@@ -33,21 +33,13 @@ class ChainPolicy:
     caution: bool
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
-        task = self.history.task
-        if len(contexts) == 0:
-            return Decisions(left_alone(task, 0))
-        # Real tables repeat contexts, and a context's answer does not depend on the others.
-        columns = [self.history.encoding.columns[n].encode(contexts[n]) for n in task.context]
-        keys = np.column_stack([np.zeros(len(contexts)), *columns])
-        _, first, twin = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        batches = blocks(len(first), 1, _CONTEXTS_AT_ONCE)
-        parts = [self._decide(contexts.iloc[first[batch]]) for batch in batches]
+        batches = blocks(len(contexts), 1, _CONTEXTS_AT_ONCE)
+        if not (parts := [self._decide(contexts.iloc[batch]) for batch in batches]):
+            return Decisions(left_alone(self.history.task, 0))
         actions, numbers, notes = zip(*parts, strict=True)
-        estimate, low, high, no_action = np.hstack(numbers)[:, twin]
-        table = pd.concat(actions).iloc[twin].reset_index(drop=True)
-        return Decisions(
-            table, estimate, True, low, high, no_action, np.hstack(notes)[twin].tolist()
-        )
+        estimate, low, high, no_action = np.hstack(numbers)
+        table = pd.concat(actions, ignore_index=True)
+        return Decisions(table, estimate, True, low, high, no_action, np.hstack(notes).tolist())
 
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         """The chance of success, which is NaN for a row that alters no allowed set."""
