@@ -15,8 +15,8 @@ methods:
       lin-syn1: {bandwidth_x: 6.6, bandwidth_u: 9.3, bandwidth_a: 0.077, ridge_h: 0.0054, ridge_x: 0.00055, eta: 7.0, standardize: false}
       bank: {bandwidth_x: 8.8, bandwidth_u: 5.7, bandwidth_a: 0.76, ridge_h: 1.1e-05, ridge_x: 0.0022, eta: 32.0, standardize: false}
       non-syn1: {bandwidth_x: 0.21, bandwidth_u: 8.5, bandwidth_a: 0.47, ridge_h: 0.16, ridge_x: 0.0013, eta: 8.5, standardize: false}
-      non-syn2: {bandwidth_x: 0.29, bandwidth_u: 0.2, bandwidth_a: 0.26, ridge_h: 4.0e-05, ridge_x: 0.026, eta: 3.9, standardize: true, adjust_for: graph}
-      nhanes: {bandwidth_x: 13.0, bandwidth_u: 4.9, bandwidth_a: 0.67, ridge_h: 2.3e-06, ridge_x: 0.0044, eta: 28.0, standardize: false}
+      non-syn2: {bandwidth_x: 0.36, bandwidth_u: 0.81, bandwidth_a: 0.27, ridge_h: 4.3e-05, ridge_x: 0.078, eta: 3.3, standardize: true, adjust_for: graph}
+      nhanes: {bandwidth_x: 7.4, bandwidth_u: 0.56, bandwidth_a: 3.0, ridge_h: 8.5e-06, ridge_x: 2.5e-05, eta: 1.4, standardize: true}
   - cme-chain
   - oracle
 seeds: 20
