@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from auf_bench.errors import InputError
-from auf_bench.files.builtin import locate
+from auf_bench.files.builtin import built_in, locate
 from auf_bench.files.experiments.reader import check_rows, read_experiment
 from auf_bench.files.experiments.schema import CommonKeys
 from auf_bench.files.experiments.source import read_source
@@ -141,26 +141,39 @@ def _planned(request: Request) -> tuple[Plan, Path]:
         raise InputError("--jobs counts local workers, and --scheduler has its own. Keep one.")
     spec = request.spec if isinstance(request.spec, str) else Path(request.spec)
     source = read_source(spec, request.overrides)
-    name, home = source.path.stem, source.path.parent
+    name = source.path.stem
+    # A built-in spec names no files, so any path in it came from the command line.
+    home = Path() if spec in built_in("experiment") else source.path.parent
     folders = [home.resolve(), Path.cwd()]
     with source.locating(), importing_from(folders):
         if "study" in source.data:
-            plan = plan_study(name, _study(source.data))
+            plan = plan_study(name, _study(source.data, home))
         else:
             plan = plan_experiment(name, read_experiment(source.data, home, FIGURES), folders)
-    return plan, Path("results", "runs", name) if request.out is None else Path(
-        request.out
-    ).expanduser()
+    out = Path("results", "runs", name) if request.out is None else Path(request.out)
+    return plan, out.expanduser()
 
 
-def _study(data: dict[str, Any]) -> StudyRequest:
+def _study(data: dict[str, Any], home: Path) -> StudyRequest:
     settings = dict(data)
     name = str(settings.pop("study"))
     common = {key: settings.pop(key) for key in CommonKeys.model_fields if key in settings}
-    study = build_study(name, settings)
-    effective = study.model_dump(mode="json")
+    effective = build_study(name, settings).model_dump(mode="json")
     keys = validated(CommonKeys, common)
-    return StudyRequest(name, STUDIES[name], keys, settings, effective, study.parts())
+    for key in settings.keys() & {"benchmark", "benchmarks"}:
+        settings[key] = _beside(settings[key], home)
+    parts = build_study(name, settings).parts()
+    return StudyRequest(name, STUDIES[name], keys, settings, effective, parts)
+
+
+def _beside(references: Any, home: Path) -> Any:
+    """A study's benchmark, or its list or mapping of them, with paths taken from `home`."""
+    if isinstance(references, dict):
+        return {_beside(reference, home): value for reference, value in references.items()}
+    if isinstance(references, list):
+        return [_beside(reference, home) for reference in references]
+    is_path = references not in built_in("benchmark") and Path(references).suffix
+    return str(home / Path(references).expanduser()) if is_path else references
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from auf_bench.models.design import Design
 from auf_bench.models.linear import LinearGaussian
 from auf_bench.models.linear_margins import Margins, log_mass
 from auf_bench.numerics.programmes import Box
-from auf_bench.numerics.seeds import even_uniforms
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import Option
 
 _ESTIMATE_DRAWS = 4096

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.numerics.evolution import Effort, maximise
-from auf_bench.numerics.seeds import even_uniforms
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import LEAVE_ALONE, Option
 from auf_bench.problem.choices import action_table
 from auf_bench.simulators.benchmark import Benchmark

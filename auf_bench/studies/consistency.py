@@ -23,7 +23,7 @@ from auf_bench.methods.cme.method import Cme
 from auf_bench.methods.cme.surrogate import probit_weights
 from auf_bench.models.encoding import Column, Encoding
 from auf_bench.models.region import Region
-from auf_bench.numerics.seeds import even_uniforms
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.choices import action_table
 from auf_bench.reports.statistics import mean_intervals
 from auf_bench.reports.style import (

@@ -11,7 +11,8 @@ from auf_bench.arrays import Array
 from auf_bench.methods.cme.surrogate import probit_weights
 from auf_bench.models.encoding import Column
 from auf_bench.models.region import Region
-from auf_bench.numerics.seeds import even_uniforms, rng_for
+from auf_bench.numerics.seeds import rng_for
+from auf_bench.numerics.sobol import even_uniforms
 
 _DRAWS = 2**14
 

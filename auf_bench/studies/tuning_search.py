@@ -14,7 +14,7 @@ import numpy as np
 from auf_bench.arrays import Array
 from auf_bench.methods.cme.method import Cme
 from auf_bench.numerics.evolution import evolve
-from auf_bench.numerics.seeds import even_uniforms
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.task import Task
 
 Params = dict[str, Any]

@@ -7,7 +7,8 @@ from scipy.stats import norm
 
 from auf_bench.files.builtin import built_in
 from auf_bench.files.tasks import load_benchmark
-from auf_bench.numerics.seeds import even_uniforms, rng_for
+from auf_bench.numerics.seeds import rng_for
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.choices import left_alone
 from auf_bench.simulators.oracle import best_actions
 from auf_bench.simulators.worlds import Worlds

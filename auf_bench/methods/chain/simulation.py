@@ -17,7 +17,8 @@ from auf_bench.models.forward import Mechanism, forward
 from auf_bench.models.kernel.conditional import NOISE_SIZE, Conditional, Sampler, Surprise
 from auf_bench.models.kernel.fitting import PILOT_ROWS
 from auf_bench.numerics.kernels import blocks
-from auf_bench.numerics.seeds import even_uniforms, rng_for
+from auf_bench.numerics.seeds import rng_for
+from auf_bench.numerics.sobol import even_uniforms
 
 MOST_DRAWS = 1024
 _BLOCK_POINTS = 16_384

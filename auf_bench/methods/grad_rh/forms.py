@@ -12,7 +12,7 @@ from auf_bench.models.forward import forward
 from auf_bench.models.linear import LinearGaussian
 from auf_bench.models.network import Schedule
 from auf_bench.models.network_generator import Conditional, Generator, differentiate
-from auf_bench.numerics.seeds import even_uniforms
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.graph import descendants
 
 # Takes some contexts' indices (P,) and raw actions (P, k). Gives y (P, draws, q), and the way back

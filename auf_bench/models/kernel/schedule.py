@@ -11,7 +11,7 @@ from auf_bench.models.kernel.noise import looks_normal
 from auf_bench.models.kernel.regression import Style
 from auf_bench.models.kernel.selection import Depth
 
-_ROWS_PER_COMPONENT = 60
+_ROWS_PER_COMPONENT = 30
 # Components this many scales apart are peaks. Closer ones would only imitate a skew.
 _APART = 3.0
 # Sarle's coefficient, (skew² + 1) / kurtosis, is 1/3 for a normal and 1 for two points.

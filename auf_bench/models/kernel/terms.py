@@ -173,7 +173,7 @@ class Dictionary:
         holds = [np.isin(pairs, self.columns[i]).sum(axis=1) for i in self.core]
         traits = np.column_stack([*holds, pairs[:, 0] == pairs[:, 1], np.ones(len(pairs))])
         term = Term(Features.products(pairs.tolist(), len(self.points)), _PRICE + len(holds) / 2)
-        return term, traits, np.array([*[2.0] * len(holds), 4.0, 10.0])
+        return term, traits, np.array([*[4.0] * len(holds), 6.0, 10.0])
 
     def _products(self, pairs: Sequence[tuple[int, int]]) -> Features:
         return Features.products(pairs, len(self.points))

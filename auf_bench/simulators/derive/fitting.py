@@ -14,7 +14,8 @@ from auf_bench.models.fitted import quantiles
 from auf_bench.models.fitted.mechanisms import Category, Fitted, Inputs, Levels, Quantity, terms_of
 from auf_bench.models.fitted.scores import Candidate, Problem, constant
 from auf_bench.models.fitted.trees import MAX_TREES
-from auf_bench.numerics.seeds import even_uniforms, rng_for
+from auf_bench.numerics.seeds import rng_for
+from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.task import Task
 
