@@ -48,6 +48,9 @@ class Fixed:
     def fit(self, task, rows, rng):
         with open(self.log, "a") as file:
             print(type(self).__name__, os.getpid(), rows["y"].sum(), file=file)
+        # Cells are so quick that one worker could take them all before a second has started.
+        while Path("meet").exists() and len(set(Path(self.log).read_text().split()[1::3])) < 2:
+            time.sleep(0.02)
         self.act(task, rows, rng)
         return self
 

@@ -208,6 +208,7 @@ def test_an_unguarded_script_with_two_workers_gives_the_same_results(first, done
         "table = auf_bench.run('e.yaml', out='two', jobs=2, overrides={'seeds': range(2)})\n"
         "print(len(table), *table.columns)\n",
     )
+    done.write("meet", "")
     command = [sys.executable, "script.py"]
     script = subprocess.run(command, cwd=done.folder, capture_output=True, text=True, check=True)
     assert script.stdout.split() == ["16", *CELL_COLUMNS]
