@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,16 +22,11 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Interval
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.task import Task
+from auf_bench.progress import Progress, silent
 from auf_bench.runner.checks import checked
-
-Progress = Callable[[str, int, int], None]
 
 _BATCH_ROWS = 500
 _PROBABILITY_DECIMALS = 4
-
-
-def silent(description: str, done: int, total: int) -> None:
-    """The progress callback that shows nothing."""
 
 
 @dataclass(frozen=True)

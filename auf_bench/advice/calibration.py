@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from auf_bench.advice.advisor import Advisor, Progress
+from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.screen import OK, Screen
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
@@ -20,6 +20,7 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.graph import descendants
 from auf_bench.problem.task import Task
+from auf_bench.progress import Progress
 
 FOLDS = 3
 MOST_ROWS = 3000

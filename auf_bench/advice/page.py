@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from auf_bench.advice.advisor import Advisor, Progress
+from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.calibration import FOLDS, cross_validate, observed_task
 from auf_bench.advice.curves import action_curves
 from auf_bench.advice.figures import actions_figure, calibration_figure, curves_figure
@@ -17,6 +17,7 @@ from auf_bench.errors import InputError
 from auf_bench.files.tables.cells import Table
 from auf_bench.methods.base import Estimator
 from auf_bench.problem.actions import Discrete
+from auf_bench.progress import Progress
 from auf_bench.reports.graph_figure import draw_graph
 from auf_bench.reports.pages import render_page
 from auf_bench.reports.style import data_uri

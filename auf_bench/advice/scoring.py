@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from auf_bench.advice.advisor import Progress
 from auf_bench.advice.plan import CLASH_SUFFIX, PROBABILITIES, SCORE, SUPPORT
 from auf_bench.errors import InputError
 from auf_bench.files.tables.categories import Levels, key_of
@@ -15,6 +14,7 @@ from auf_bench.files.tables.sources import read_table
 from auf_bench.methods.base import Decisions
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
+from auf_bench.progress import Progress
 from auf_bench.runner.checks import checked
 from auf_bench.simulators.benchmark import Benchmark
 from auf_bench.simulators.oracle import best_actions

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from auf_bench.advice.advisor import Advisor, Progress, Recipe, silent
+from auf_bench.advice.advisor import Advisor, Recipe
 from auf_bench.advice.summary import summarise
 from auf_bench.errors import InputError
 from auf_bench.files.atomic import write_text
@@ -23,6 +23,7 @@ from auf_bench.files.tables.writer import check_table_path, write_table
 from auf_bench.files.tasks import load_benchmark, load_task
 from auf_bench.methods.registry import build_method
 from auf_bench.problem.task import Task
+from auf_bench.progress import Progress, silent
 from auf_bench.simulators.benchmark import Benchmark
 
 

@@ -1,7 +1,7 @@
 """A real table to a semi-synthetic benchmark."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,13 +19,12 @@ from auf_bench.files.tables.sources import split_sheet
 from auf_bench.files.tasks import load_task
 from auf_bench.models.fitted.mechanisms import Category
 from auf_bench.numerics.seeds import rng_for
+from auf_bench.progress import Progress, silent
 from auf_bench.reports.style import save_figure
 from auf_bench.reports.validation_figure import draw_validation
 from auf_bench.simulators.derive.benchmark import assemble
 from auf_bench.simulators.derive.fidelity import Aggregates, Fidelity
 from auf_bench.simulators.derive.fitting import Fit, Settings, fit_mechanisms
-
-Progress = Callable[[str, int, int], None]
 
 _SAMPLE_ROWS = 100_000
 _NHANES_SETTINGS = Settings("trees", 120)
@@ -74,16 +73,12 @@ class NhanesSource:
         return nhanes_files.read_folder(cache)
 
 
-def _quietly(description: str, done: int, total: int) -> None:
-    """Show no progress."""
-
-
 def derive(
     task: str | Path,
     data: str | Path,
     out: str | Path,
     options: Options | None = None,
-    progress: Progress = _quietly,
+    progress: Progress = silent,
 ) -> Derived:
     """Fit the variables of `task` to the table `data`, and write the benchmark `out`."""
     options, data, path = options or Options(), Path(data), locate("benchmark", task)
@@ -94,7 +89,7 @@ def derive(
 
 
 def rebuild_nhanes(
-    out: str | Path, source: NhanesSource, force: bool = False, progress: Progress = _quietly
+    out: str | Path, source: NhanesSource, force: bool = False, progress: Progress = silent
 ) -> Derived:
     """Derive `nhanes` afresh, and keep the real table's aggregates beside it."""
     job = _Job(DATA / "nhanes" / "task.yaml", Path(out), _NHANES_SETTINGS)

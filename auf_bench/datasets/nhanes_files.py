@@ -4,7 +4,6 @@ import http.client
 import io
 import time
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -17,6 +16,7 @@ from auf_bench.files.atomic import replacing
 from auf_bench.files.tables.cells import Reading
 from auf_bench.files.tables.columns import ColumnReader
 from auf_bench.files.tables.sources import read_table
+from auf_bench.progress import Progress
 
 CDC_URL = "https://wwwn.cdc.gov/Nchs/Data/Nhanes/Public"
 CYCLES = {2011: "G", 2013: "H", 2015: "I", 2017: "J"}
@@ -27,7 +27,7 @@ _RECORD_BYTES = 80
 _KEY = "SEQN"
 
 
-def download(url: str, cache: Path, progress: Callable[[str, int, int], None]) -> None:
+def download(url: str, cache: Path, progress: Progress) -> None:
     """Fetch the files that `cache` lacks or holds damaged. Only sound files are kept."""
     if not url.startswith(("https://", "http://")):
         raise InputError(f"{url!r} is not a web address. For a folder, use --xpt.")

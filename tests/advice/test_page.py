@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import auf_bench
-from auf_bench.advice.advisor import silent
 from auf_bench.advice.calibration import Calibration, cross_validate, observed_task
 from auf_bench.advice.sensitivity import e_value, strongest_known
+from auf_bench.progress import silent
 
 CONFOUNDED = "actions: {a: {min: -2, max: 2}}\ngoal: y >= 0\nconfounders: [u]"
 

@@ -1,15 +1,12 @@
 """`auf-bench recommend`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from auf_bench.cli.reading import Decimal, Encoding, Missing, Percent
 from auf_bench.cli.summary import print_summary
-
-
-def _reading(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="When a table is ambiguous")
 
 
 def command(
@@ -27,14 +24,10 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="PAGE", help="Also write an HTML page of evidence.")
     ] = None,
-    decimal: Annotated[str | None, _reading("point|comma", "The decimal mark in 1.234.")] = None,
-    percent: Annotated[
-        str | None, _reading("points|fraction", "Whether 12% is 12 or 0.12 in the task.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None, _reading("COLUMN=CODE", "A code for a missing value. Repeatable.")
-    ] = None,
-    encoding: Annotated[str | None, _reading("NAME", "The text encoding, such as cp1251.")] = None,
+    decimal: Decimal = None,
+    percent: Percent = None,
+    missing: Missing = None,
+    encoding: Encoding = None,
 ) -> None:
     """Choose actions for new rows, from a table of past ones."""
     from auf_bench.api.advice import PlanFiles, parse_params, recipe_for, recommend

@@ -43,6 +43,10 @@ class Sample:
     table: Values
     values: Array
 
+    @property
+    def has_parents(self) -> bool:
+        return any(not item.optional for item in self.inputs)
+
     def pilot(self, rows: Array) -> tuple[Array, Array]:
         """The points and values of an evenly spread part of `rows`."""
         return self._take(rows[spread_rows(len(rows), PILOT_ROWS)])
@@ -68,7 +72,7 @@ def fit_conditional(
         sample, warp, components = _first_look([sample, warped], rest, style)
         finish_single(components, varying_scale=noise != "constant")
         shape = None
-        if noise == "shape" and any(not item.optional for item in sample.inputs):
+        if noise == "shape" and sample.has_parents:
             shape = fit_shape(sample.inputs, components.points, components.z[0], style)
             components = best_mixture(components, changes_shape=shape is not None)
         continuous = _on_all_rows(components, sample, rest, warp)
@@ -125,12 +129,12 @@ def _first_look(
     samples: Sequence[Sample], rows: Array, style: Style
 ) -> tuple[Sample, Warp | None, Components]:
     """Try the inputs and the variable itself with and without their warps, and keep the best."""
-    trials, has_parents = [], any(not item.optional for item in samples[0].inputs)
+    trials = []
     for sample in {sample.inputs: sample for sample in samples}.values():
         points, values = sample.pilot(rows)
         own = (
             Warp.fit(values, _OWN_WARP_GAIN, both_tails=False)
-            if style.nonlinear and has_parents
+            if style.nonlinear and sample.has_parents
             else None
         )
         for warp in dict.fromkeys([None, own]):
