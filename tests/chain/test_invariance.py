@@ -1,4 +1,4 @@
-"""The answer does not depend on units, offsets, names, order, copies of rows or the batch."""
+"""The answer does not depend on units, offsets, names, order or the batch."""
 
 from functools import cache
 from pathlib import Path
@@ -33,7 +33,7 @@ def history():
     return pd.DataFrame({"x": x, "u": u, "a": a, "b": b, "y": y, "z": z, "g": g})
 
 
-def fitted(units=SAME_UNITS, names=SAME_NAMES, order=NAMES, copies=1):
+def fitted(units=SAME_UNITS, names=SAME_NAMES, order=NAMES):
     """The policy and the new rows, after each number v has become scale * v + offset."""
 
     def listed(*members):
@@ -60,10 +60,8 @@ def fitted(units=SAME_UNITS, names=SAME_NAMES, order=NAMES, copies=1):
     rows = history().assign(**{n: at(n, history()[n]) for n in NUMBERS})
     rows = rows.assign(g=rows["g"].map(lambda level: level + names["g"]))
     rows = rows[list(order)].rename(columns=names)
-    training = pd.concat([rows[:300]] * copies, ignore_index=True)
-    return CmeChain().fit(task, training, np.random.default_rng(1)), rows[300:].reset_index(
-        drop=True
-    )
+    policy = CmeChain().fit(task, rows[:300], np.random.default_rng(1))
+    return policy, rows[300:].reset_index(drop=True)
 
 
 def answer(decisions, units=SAME_UNITS, names=SAME_NAMES):
@@ -107,6 +105,14 @@ def test_the_rest_of_the_batch(rows):
     np.testing.assert_allclose(answer(policy.decide(new.iloc[rows])), expected[rows], atol=1e-9)
 
 
-def test_rows_entered_three_times_are_not_more_evidence():
-    policy, new = fitted(copies=3)
-    np.testing.assert_array_equal(answer(policy.decide(new)), reference()[2])
+def test_honest_equal_rows_all_count():
+    """Many customers buy the same 60 products, so most rows have an exact twin."""
+    rng = np.random.default_rng(0)
+    traits = rng.normal(size=(60, 3))[rng.integers(60, size=5000)]
+    rows = pd.DataFrame(traits, columns=["p", "q", "r"]).assign(a=1.0 * rng.integers(2, size=5000))
+    rows["y"] = 1.0 * (rng.random(5000) < 0.1 + 0.1 * rows["a"])
+    spec = {"context": ["p", "q", "r"], "actions": {"a": {"values": [0, 1]}}, "goal": ["y == 1"]}
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "task.yaml")).write_text(yaml.safe_dump(spec | {"confounders": []}))
+        decisions = CmeChain().fit(load_task(path), rows, rng).decide(rows[["p", "q", "r"]][:20])
+    assert abs(decisions.estimate.mean() - 0.2) < 0.03

@@ -49,7 +49,7 @@ class History:
 
     @classmethod
     def of(cls, task: Task, rows: pd.DataFrame) -> "History":
-        rows = _without_copies(rows[list(task.variables)])
+        rows = rows[list(task.variables)]
         plain = Encoding.fit(task, rows)
         encoding = Encoding({n: _robust(column, rows[n]) for n, column in plain.columns.items()})
         table = _standardised(encoding, rows, task.variables)
@@ -107,20 +107,6 @@ def _robust(column: Column, values: "pd.Series") -> Column:
     low, high = np.quantile(numbers, [0.01, 0.99], method="nearest")
     numbers = np.clip(numbers, low, high)
     return Column(None, float(numbers.mean()), float(numbers.std())) if high > low else column
-
-
-def _without_copies(rows: pd.DataFrame) -> pd.DataFrame:
-    """Drop repeats that chance cannot explain: a row entered twice is not more evidence."""
-    repeated = pd.util.hash_pandas_object(rows, index=False).duplicated().to_numpy()
-    if not repeated.any():
-        return rows
-    distinct, repeats = rows[~repeated], rows[repeated]
-    shares = [repeats[n].map(distinct[n].value_counts(normalize=True)) for n in rows.columns]
-    # The three rarest values of a row; more would overlook how columns move together.
-    chance = np.sort(np.array(shares, dtype=float), axis=0)[:3].prod(axis=0) * len(distinct)
-    keep = ~repeated
-    keep[repeated] = chance > 0.01
-    return rows[keep]
 
 
 def _sides(region: Region) -> tuple[Side, ...]:
