@@ -12,18 +12,18 @@ from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan
 from auf_bench.advice.screen import OK, Screen
 from auf_bench.advice.threads import one_thread
 from auf_bench.errors import InputError
-from auf_bench.files.tables.cells import Reading, fold
-from auf_bench.files.tables.new_rows import NewRows, typed_like
-from auf_bench.files.tables.reader import Rows
-from auf_bench.files.tables.sources import from_frame
-from auf_bench.methods.base import Decisions, Method, Policy
+from auf_bench.methods.base import Method, Policy
 from auf_bench.methods.registry import BUILT_IN
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Interval
 from auf_bench.problem.choices import left_alone
+from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
-from auf_bench.runner.checks import checked
+from auf_bench.tables.cells import Reading, fold
+from auf_bench.tables.new_rows import NewRows, typed_like
+from auf_bench.tables.reader import Rows
+from auf_bench.tables.sources import from_frame
 
 _BATCH_ROWS = 500
 _PROBABILITY_DECIMALS = 4

@@ -7,7 +7,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
-from auf_bench.numerics.kernels import spread_rows
+from auf_bench.numerics.batching import spread_rows
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.goal import Constraint
 from auf_bench.problem.task import Task

@@ -10,9 +10,9 @@ from matplotlib.ticker import PercentFormatter
 
 from auf_bench.advice.calibration import Calibration
 from auf_bench.advice.curves import Curve
+from auf_bench.display.style import BLUE, GREY, PALETTE, new_figure, plain, styled
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.task import Task
-from auf_bench.reports.style import BLUE, GREY, PALETTE, new_figure, plain, styled
 
 _BINS, _MOST_LEVELS, _LONGEST = 30, 15, 40
 

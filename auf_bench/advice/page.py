@@ -13,14 +13,14 @@ from auf_bench.advice.plan import SCORE, Plan
 from auf_bench.advice.sensitivity import e_value, strongest_known
 from auf_bench.advice.summary import adjusted_for, causes_of_actions, summarise
 from auf_bench.advice.threads import one_thread
+from auf_bench.display.graph_figure import draw_graph
+from auf_bench.display.pages import render_page
+from auf_bench.display.style import data_uri
 from auf_bench.errors import InputError
-from auf_bench.files.tables.cells import Table
 from auf_bench.methods.base import Estimator
 from auf_bench.problem.actions import Discrete
 from auf_bench.progress import Progress
-from auf_bench.reports.graph_figure import draw_graph
-from auf_bench.reports.pages import render_page
-from auf_bench.reports.style import data_uri
+from auf_bench.tables.cells import Table
 
 # Chances are called off when their gap exceeds what luck explains by this much.
 _TOLERATED_GAP = 0.05

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auf_bench.advice.screen import OK
 from auf_bench.arrays import Array
-from auf_bench.files.tables.cells import fold
+from auf_bench.tables.cells import fold
 
 PROBABILITIES = ("p_success", "p_low", "p_high", "p_no_action")
 SCORE, SUPPORT = "score", "support"

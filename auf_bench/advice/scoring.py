@@ -6,19 +6,18 @@ from pathlib import Path
 import pandas as pd
 
 from auf_bench.advice.plan import CLASH_SUFFIX, PROBABILITIES, SCORE, SUPPORT
+from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.benchmarks.oracle import best_actions
+from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.errors import InputError
-from auf_bench.files.tables.categories import Levels, key_of
-from auf_bench.files.tables.cells import Reading, Table
-from auf_bench.files.tables.columns import ColumnReader
-from auf_bench.files.tables.sources import read_table
-from auf_bench.methods.base import Decisions
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
+from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.progress import Progress
-from auf_bench.runner.checks import checked
-from auf_bench.simulators.benchmark import Benchmark
-from auf_bench.simulators.oracle import best_actions
-from auf_bench.simulators.worlds import Worlds
+from auf_bench.tables.categories import Levels, key_of
+from auf_bench.tables.cells import Reading, Table
+from auf_bench.tables.columns import ColumnReader
+from auf_bench.tables.sources import read_table
 
 _BATCH_ROWS, _DRAWS = 256, 2000
 

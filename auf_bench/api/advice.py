@@ -11,20 +11,20 @@ import pandas as pd
 
 from auf_bench.advice.advisor import Advisor, Recipe
 from auf_bench.advice.summary import summarise
+from auf_bench.atomic import write_text
+from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.benchmarks.loading import load_benchmark, load_task
 from auf_bench.errors import InputError
-from auf_bench.files.atomic import write_text
-from auf_bench.files.builtin import locate
-from auf_bench.files.documents import parse_document
-from auf_bench.files.tables.cells import Reading
-from auf_bench.files.tables.new_rows import typed_like
-from auf_bench.files.tables.reader import read_rows, typed_rows
-from auf_bench.files.tables.sources import from_frame, read_table, split_sheet
-from auf_bench.files.tables.writer import check_table_path, write_table
-from auf_bench.files.tasks import load_benchmark, load_task
 from auf_bench.methods.registry import build_method
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
-from auf_bench.simulators.benchmark import Benchmark
+from auf_bench.specs.builtin import locate
+from auf_bench.specs.documents import parse_document
+from auf_bench.tables.cells import Reading
+from auf_bench.tables.new_rows import typed_like
+from auf_bench.tables.reader import read_rows, typed_rows
+from auf_bench.tables.sources import from_frame, read_table, split_sheet
+from auf_bench.tables.writer import check_table_path, write_table
 
 
 @dataclass(frozen=True)

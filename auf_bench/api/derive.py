@@ -7,31 +7,32 @@ from pathlib import Path
 
 import pandas as pd
 
-from auf_bench.datasets import nhanes, nhanes_files
+from auf_bench.benchmarks.derive.benchmark import assemble
+from auf_bench.benchmarks.derive.benchmark_file import write_benchmark
+from auf_bench.benchmarks.derive.fidelity import Aggregates, Fidelity
+from auf_bench.benchmarks.derive.fitting import DeriveSettings, Fit, fit_mechanisms
+from auf_bench.benchmarks.derive.mechanisms import Category
+from auf_bench.benchmarks.derive.storage import write_fitted, write_plain
+from auf_bench.benchmarks.loading import load_task
+from auf_bench.benchmarks.nhanes import files as nhanes_files
+from auf_bench.benchmarks.nhanes import variables as nhanes
+from auf_bench.display.style import save_figure
 from auf_bench.errors import InputError
-from auf_bench.files.builtin import DATA, locate
-from auf_bench.files.documents import read_document
-from auf_bench.files.fitted import write_fitted, write_plain
-from auf_bench.files.fitted_benchmark import write_benchmark
-from auf_bench.files.tables.cells import Reading
-from auf_bench.files.tables.reader import read_rows
-from auf_bench.files.tables.sources import split_sheet
-from auf_bench.files.tasks import load_task
-from auf_bench.models.fitted.mechanisms import Category
+from auf_bench.experiments.reports.validation_figure import draw_validation
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.progress import Progress, silent
-from auf_bench.reports.style import save_figure
-from auf_bench.reports.validation_figure import draw_validation
-from auf_bench.simulators.derive.benchmark import assemble
-from auf_bench.simulators.derive.fidelity import Aggregates, Fidelity
-from auf_bench.simulators.derive.fitting import Fit, Settings, fit_mechanisms
+from auf_bench.specs.builtin import DATA, locate
+from auf_bench.specs.documents import read_document
+from auf_bench.tables.cells import Reading
+from auf_bench.tables.reader import read_rows
+from auf_bench.tables.sources import split_sheet
 
 _SAMPLE_ROWS = 100_000
-_NHANES_SETTINGS = Settings("trees", 120)
+_NHANES_SETTINGS = DeriveSettings("trees", 120)
 
 
 @dataclass(frozen=True)
-class Options(Settings):
+class Options(DeriveSettings):
     """`force` allows earlier output to be replaced. `reading` settles an ambiguous table."""
 
     force: bool = False
@@ -104,7 +105,7 @@ def rebuild_nhanes(
 class _Job:
     """One task, and the files that its benchmark goes to."""
 
-    def __init__(self, task: Path, out: Path, settings: Settings) -> None:
+    def __init__(self, task: Path, out: Path, settings: DeriveSettings) -> None:
         if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
             raise InputError(f"{out}: a benchmark is a YAML file. Name one, such as mine.yaml.")
         self.task, self.document = load_task(task), read_document(task)

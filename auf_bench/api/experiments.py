@@ -12,16 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.errors import InputError
-from auf_bench.files.builtin import built_in, locate
-from auf_bench.files.experiments.reader import check_rows, read_experiment
-from auf_bench.files.experiments.schema import CommonKeys
-from auf_bench.files.experiments.source import read_source
-from auf_bench.files.tables.writer import check_table_path, write_table
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.reports.catalogue import FIGURES
-from auf_bench.runner.cluster import connected, run_on_cluster
-from auf_bench.runner.execute import (
+from auf_bench.experiments.reports.catalogue import FIGURES
+from auf_bench.experiments.runner.cluster import connected, run_on_cluster
+from auf_bench.experiments.runner.execute import (
     Listener,
     Pool,
     count_ready,
@@ -29,17 +24,22 @@ from auf_bench.runner.execute import (
     saved_outcomes,
     write_tables,
 )
-from auf_bench.runner.folder import check_folder, claimed, store_in
-from auf_bench.runner.plan import Plan, StudyRequest, plan_experiment, plan_study
-from auf_bench.runner.plugins import importing_from
-from auf_bench.runner.pool import default_workers, run_locally
-from auf_bench.runner.results import CELLS, STUDY
-from auf_bench.runner.scenario import Scenario
-from auf_bench.studies.base import STUDIES, build_study
+from auf_bench.experiments.runner.folder import check_folder, claimed, store_in
+from auf_bench.experiments.runner.plan import RunPlan, StudyRequest, plan_experiment, plan_study
+from auf_bench.experiments.runner.plugins import importing_from
+from auf_bench.experiments.runner.pool import default_workers, run_locally
+from auf_bench.experiments.runner.results import CELLS, STUDY
+from auf_bench.experiments.runner.scenario import Scenario
+from auf_bench.experiments.specs.reader import check_rows, read_experiment
+from auf_bench.experiments.specs.schema import CommonKeys
+from auf_bench.experiments.specs.source import read_source
+from auf_bench.experiments.studies.base import STUDIES, build_study
+from auf_bench.specs.builtin import built_in, locate
+from auf_bench.tables.writer import check_table_path, write_table
 from auf_bench.validation import validated
 
 if TYPE_CHECKING:
-    from auf_bench.reports.outcome import Report
+    from auf_bench.experiments.reports.outcome import Report
 
 PathLike = str | os.PathLike[str]
 
@@ -134,7 +134,7 @@ def sample(benchmark: str | Path, rows: int, seed: int, out: Path) -> None:
     write_table(Scenario(loaded, seed).rows(rows), out)
 
 
-def _planned(request: Request) -> tuple[Plan, Path]:
+def _planned(request: Request) -> tuple[RunPlan, Path]:
     if request.jobs is not None and request.jobs < 1:
         raise InputError(f"--jobs must be at least 1, got {request.jobs}.")
     if request.jobs is not None and request.scheduler is not None:

@@ -4,9 +4,9 @@ import inspect
 import json
 from dataclasses import dataclass
 
-from auf_bench.files.builtin import Kind, built_in
-from auf_bench.files.documents import read_document
 from auf_bench.methods.registry import BUILT_IN, ORACLE, method_class
+from auf_bench.specs.builtin import Kind, built_in
+from auf_bench.specs.documents import read_document
 
 
 @dataclass(frozen=True)

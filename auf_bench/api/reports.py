@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from auf_bench.errors import InputError
-from auf_bench.reports.outcome import Report
-from auf_bench.reports.regression import Verdict, compare
-from auf_bench.reports.spec import checked_spec
-from auf_bench.runner.results import CELL_NAMES, CELLS, Results, load_results
+from auf_bench.experiments.reports.outcome import Report
+from auf_bench.experiments.reports.regression import Verdict, compare
+from auf_bench.experiments.reports.spec import checked_spec
+from auf_bench.experiments.runner.results import CELL_NAMES, CELLS, Results, load_results
 
 __all__ = ["Report", "Verdict", "check", "report"]
 
@@ -17,9 +17,9 @@ __all__ = ["Report", "Verdict", "check", "report"]
 def report(folder: str | os.PathLike[str]) -> Report:
     """Write a results folder's summaries, figures and page, from its saved records alone."""
     # Imported here, so that `check` loads no plotting library.
-    from auf_bench.reports.experiment import report_experiment
-    from auf_bench.reports.study import report_study
-    from auf_bench.studies.base import build_study
+    from auf_bench.experiments.reports.experiment import report_experiment
+    from auf_bench.experiments.reports.study import report_study
+    from auf_bench.experiments.studies.base import build_study
 
     results = load_results(folder)
     spec = checked_spec(results)

@@ -1,7 +1,5 @@
 """The method protocol."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -9,25 +7,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from auf_bench.arrays import Array
+from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.task import Task
-
-
-@dataclass(frozen=True)
-class Decisions:
-    """What to do in each of a batch of contexts. Only `actions` is required.
-
-    `actions` has a row per context and a column per action; a missing value leaves it alone.
-    The arrays and `notes` have an entry per context.
-    """
-
-    actions: pd.DataFrame
-    estimate: Array | None = None  # the method's own estimate of success
-    is_probability: bool = True  # false when the estimate is only a score, as cme's J is
-    low: Array | None = None  # a 90% interval for the estimate
-    high: Array | None = None
-    no_action: Array | None = None  # the estimate if nothing is altered
-    notes: Sequence[str] | None = None  # "ok", or a short reason for doubt
-    warnings: tuple[str, ...] = ()  # what a reader should know about the whole fit
 
 
 class Policy(Protocol):

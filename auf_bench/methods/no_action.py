@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auf_bench.methods.base import Decisions, Settings
+from auf_bench.methods.base import Settings
 from auf_bench.problem.choices import left_alone
+from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.task import Task
 
 

@@ -16,10 +16,10 @@ BUILT_IN = {
     "cme": "auf_bench.methods.cme.method:Cme",
     "cme-single": "auf_bench.methods.cme.method:CmeSingle",
     "cme-chain": "auf_bench.methods.chain:CmeChain",
-    "qwz23": "auf_bench.methods.qwz23.method:Qwz23",
-    "micns": "auf_bench.methods.micns:Micns",
-    "care": "auf_bench.methods.care:Care",
-    "grad-rh": "auf_bench.methods.grad_rh.method:GradRh",
+    "qwz23": "auf_bench.methods.baselines.qwz23.method:Qwz23",
+    "micns": "auf_bench.methods.baselines.micns:Micns",
+    "care": "auf_bench.methods.baselines.care:Care",
+    "grad-rh": "auf_bench.methods.baselines.grad_rh.method:GradRh",
 }
 
 # The oracle needs the simulator, so the runner supplies it and it has no class here.

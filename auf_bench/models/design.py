@@ -7,16 +7,16 @@ import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError
-from auf_bench.models.encoding import UNSEEN, Column, Encoding
 from auf_bench.models.region import Region
 from auf_bench.problem.goal import Term
 from auf_bench.problem.task import Task
+from auf_bench.tables.encoding import UNSEEN, Column, Encoding
 
 _MOST_LEVELS = 2000
 
 
 @dataclass(frozen=True)
-class Quantity:
+class GoalAxis:
     """One coordinate of the goal's space: a numeric outcome, or whether a category has a level.
 
     `readout` turns the outcome's features into (quantity - mean) / scale. `low` and `high` are the
@@ -31,7 +31,7 @@ class Quantity:
     high: float
 
     @classmethod
-    def fit(cls, term: Term, column: Column, encoded: Array) -> "Quantity":
+    def fit(cls, term: Term, column: Column, encoded: Array) -> "GoalAxis":
         if column.levels is None:
             readout, values = np.array([column.scale]), encoded
         else:
@@ -50,7 +50,7 @@ class Design:
     encoding: Encoding
     table: dict[str, Array]
     shares: dict[str, Array]  # how often each level of each category occurs
-    quantities: tuple[Quantity, ...]
+    quantities: tuple[GoalAxis, ...]
     matrix: Array
     bounds: Array
 
@@ -68,7 +68,7 @@ class Design:
                 shares[name] = np.bincount(table[name].astype(int)) / len(rows)
         bounds = Region.fit(task.goal, encoding, rows).bounds
         terms = task.goal.terms
-        quantities = [Quantity.fit(t, encoding.columns[t.name], table[t.name]) for t in terms]
+        quantities = [GoalAxis.fit(t, encoding.columns[t.name], table[t.name]) for t in terms]
         raw = np.array([[s.weights.get(t, 0.0) for t in terms] for s in task.goal.constraints])
         matrix, bounds = (
             raw * [q.scale for q in quantities],

@@ -8,7 +8,7 @@ import numpy as np
 from auf_bench.arrays import Array, Values
 from auf_bench.models.design import Design
 from auf_bench.models.forward import forward, needed
-from auf_bench.numerics.kernels import blocks
+from auf_bench.numerics.batching import blocks
 
 _VARIANCE_FLOOR = 1e-12
 _COLLINEAR = 1e-9

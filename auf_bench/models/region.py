@@ -7,8 +7,8 @@ import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError
-from auf_bench.models.encoding import Column, Encoding
 from auf_bench.problem.goal import Constraint, Goal, Term
+from auf_bench.tables.encoding import Column, Encoding
 
 # A quantity counts as discrete or rounded when each of its values occurs this often on average.
 _REPEATS_PER_LEVEL = 5

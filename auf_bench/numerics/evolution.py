@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from auf_bench.arrays import Array
-from auf_bench.numerics.search import cube_points, distinct_best
+from auf_bench.numerics.ascent import cube_points, distinct_best
 
 _LEARNING_RATE = 0.45
 
 # Takes the problem (P,) that each search belongs to and its points (P, K, k); gives values (P, K).
-Stage = Callable[[Array, Array], Array]
+Precision = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Effort:
 
 
 def maximise(
-    stages: Sequence[Stage], shape: tuple[int, int], effort: Effort, rng: np.random.Generator
+    stages: Sequence[Precision], shape: tuple[int, int], effort: Effort, rng: np.random.Generator
 ) -> Array:
     """The best points, of `shape` (problems, k): screen, climb from the best, polish the winner.
 

@@ -1,6 +1,5 @@
 """The Gaussian kernel and its low-rank factors. Points arrive divided by their bandwidth."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,22 +10,6 @@ from auf_bench.arrays import Array
 
 # A factor whose residual is this small reproduces the kernel matrix to rounding error.
 ROUNDING = 1e-13
-_CACHE_VALUES = 65_536
-
-
-def blocks(n: int, width: int, budget: int = _CACHE_VALUES) -> Iterator[slice]:
-    """Slices of range(n) such that a block of rows, `width` values each, holds about `budget`."""
-    size = max(1, budget // max(width, 1))
-    return (slice(start, min(start + size, n)) for start in range(0, n, size))
-
-
-def spread_rows(n: int, most: int) -> Array:
-    """At most `most` row numbers, spread evenly but with no fixed stride for a cycle to match."""
-    if n <= most:
-        return np.arange(n)
-    edges = np.arange(most + 1) * n // most
-    offsets: Array = np.arange(most) * 0.6180339887 % 1 * np.diff(edges)
-    return np.asarray(edges[:-1] + offsets.astype(int))
 
 
 def gaussian(a: Array, b: Array) -> Array:

@@ -11,7 +11,8 @@ from scipy.linalg import blas
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
-from auf_bench.numerics.kernels import PivotedCholesky, blocks, gaussian, spread_rows
+from auf_bench.numerics.batching import blocks, spread_rows
+from auf_bench.numerics.kernels import PivotedCholesky, gaussian
 
 Rank = Literal["auto", "exact"] | int
 

@@ -10,12 +10,12 @@ import pandas as pd
 from rehearsal import AlterationDomain, AUFTask, DesiredRegion
 from rehearsal.methods import CMERehearsal
 
-from auf_bench.methods.base import Decisions
+from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.task import Task
 
 
 class Rehearsal:
-    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_Fitted":
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_PeerPolicy":
         low, high = task.box(list(task.actions), rows.head(1))
         sides, dag = task.goal.constraints, task.dag()
         theirs = AUFTask(
@@ -34,10 +34,10 @@ class Rehearsal:
             variable_order=tuple(dag),
         )
         model = CMERehearsal(seed=int(rng.integers(2**31)))
-        return _Fitted(task, theirs, model.fit({n: rows[n].to_numpy() for n in dag}, theirs))
+        return _PeerPolicy(task, theirs, model.fit({n: rows[n].to_numpy() for n in dag}, theirs))
 
 
-class _Fitted:
+class _PeerPolicy:
     def __init__(self, task: Task, theirs: Any, model: Any) -> None:
         self.task, self.theirs, self.model = task, theirs, model
 

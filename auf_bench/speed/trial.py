@@ -6,9 +6,9 @@ import sys
 import time
 from typing import Any
 
-from auf_bench.files.tasks import load_benchmark
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.methods.registry import build_method
-from auf_bench.runner.scenario import Scenario
 
 _SEED, _DRAWS = 0, 200
 

@@ -6,8 +6,8 @@ import pytest
 
 import auf_bench
 from auf_bench import InputError
-from auf_bench.files.tables.cells import Reading
-from auf_bench.files.tables.reader import read_rows
+from auf_bench.tables.cells import Reading
+from auf_bench.tables.reader import read_rows
 
 LIGHT = """
 context: [blue]

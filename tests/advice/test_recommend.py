@@ -11,11 +11,11 @@ import auf_bench
 from auf_bench import InputError
 from auf_bench.advice import advisor as advisor_module
 from auf_bench.advice.checks import check_history
-from auf_bench.files.builtin import built_in
-from auf_bench.files.tables.cells import Reading
-from auf_bench.files.tables.reader import typed_rows
-from auf_bench.files.tables.sources import from_frame
 from auf_bench.methods.registry import BUILT_IN
+from auf_bench.specs.builtin import built_in
+from auf_bench.tables.cells import Reading
+from auf_bench.tables.reader import typed_rows
+from auf_bench.tables.sources import from_frame
 
 ADDED = ["rate", "plan", "p_success", "p_low", "p_high", "p_no_action", "support"]
 ROW_BOUNDS = {"min: 3, max: 18": "min: sqrt(floor), max: cap", "income]": "income, floor, cap]"}

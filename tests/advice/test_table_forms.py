@@ -8,8 +8,8 @@ import pytest
 from openpyxl import Workbook, load_workbook
 
 from auf_bench import InputError
-from auf_bench.files.tables.cells import Reading
-from auf_bench.files.tables.reader import read_rows
+from auf_bench.tables.cells import Reading
+from auf_bench.tables.reader import read_rows
 
 PLANNED = ["income", "rate", "plan", "p_success", "p_no_action", "support"]
 

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auf_bench import InputError
-from auf_bench.files.tables.cells import Cells, Reading
-from auf_bench.files.tables.new_rows import typed_like
-from auf_bench.files.tables.numbers import Numerals
-from auf_bench.files.tables.reader import read_rows, typed_rows
-from auf_bench.files.tables.sources import from_frame, read_table
-from auf_bench.files.tables.writer import escape_cell, unescape_cell, write_table
+from auf_bench.tables.cells import Cells, Reading
+from auf_bench.tables.new_rows import typed_like
+from auf_bench.tables.numbers import Numerals
+from auf_bench.tables.reader import read_rows, typed_rows
+from auf_bench.tables.sources import from_frame, read_table
+from auf_bench.tables.writer import escape_cell, unescape_cell, write_table
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.files.tasks import load_benchmark, load_task
+from auf_bench.benchmarks.loading import load_benchmark, load_task
 from auf_bench.methods.registry import build_method
 
 

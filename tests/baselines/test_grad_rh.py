@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.methods.grad_rh.centre import Target
-from auf_bench.methods.grad_rh.forms import NetworkForm
-from auf_bench.methods.grad_rh.method import distance_loss
+from auf_bench.methods.baselines.grad_rh.centre import Target
+from auf_bench.methods.baselines.grad_rh.forms import NetworkForm
+from auf_bench.methods.baselines.grad_rh.generator import Gaussian, Generator, Softmax
+from auf_bench.methods.baselines.grad_rh.method import distance_loss
+from auf_bench.methods.baselines.grad_rh.network import Perceptron, Training
 from auf_bench.models.design import Design
-from auf_bench.models.network import Network, Schedule
-from auf_bench.models.network_generator import Gaussian, Generator, Softmax
 
 ONE = pd.DataFrame(index=[0])
 ACTION = "context: []\nactions: {a: {min: -2, max: 2}}\n"
@@ -93,10 +93,10 @@ def test_losses_and_their_gradients(name, near, far):
 @pytest.mark.parametrize("head", [Gaussian(), Softmax(np.eye(2))])
 def test_training_gradients_match_finite_differences(head):
     rng, sizes = np.random.default_rng(0), (3, 5, 2)
-    weights = Network.random(sizes, rng).weights.astype(float)
+    weights = Perceptron.random(sizes, rng).weights.astype(float)
     data = rng.normal(size=(20, 3)), rng.integers(2, size=20).astype(float), head.likelihood
-    expected = differences(lambda w: Network(w, sizes).loss(*data), weights, 1e-6)
-    assert Network(weights, sizes).gradient(*data) == pytest.approx(expected, abs=1e-7)
+    expected = differences(lambda w: Perceptron(w, sizes).loss(*data), weights, 1e-6)
+    assert Perceptron(weights, sizes).gradient(*data) == pytest.approx(expected, abs=1e-7)
 
 
 def test_a_category_passes_on_the_slopes_of_its_chances():
@@ -123,7 +123,7 @@ goal: [y >= 0, z >= 0]
 """)
     rng = np.random.default_rng(0)
     design = Design.fit(benchmark.task, benchmark.sample(300, rng))
-    form = NetworkForm(design, Schedule(epochs=10), rng)
+    form = NetworkForm(design, Training(epochs=10), rng)
     simulate = form.rehearsal(("a", "b"), {"x": np.array([-1, 0.5])}, 2, form.noise(256, rng))
     rows, points = np.arange(2), np.array([[0.4, 5.2], [-1, 4.6]])
     y, back = simulate(rows, points)
@@ -135,7 +135,7 @@ def test_the_network_learns_a_mean_and_a_spread(world):
     variables = "variables:\n  a: uniform(-1, 1)\n  v: a**2 + (0.2 + 0.1 * a) * normal(0, 1)\n"
     benchmark, rng = world(variables + ACTION + "goal: [v >= 0]"), np.random.default_rng(0)
     design, p = Design.fit(benchmark.task, benchmark.sample(1000, rng)), np.array([-0.7, 0, 0.7])
-    mechanism = Generator(design, Schedule(), 0).mechanisms(("a",))["v"]
+    mechanism = Generator(design, Training(), 0).mechanisms(("a",))["v"]
     drawn = mechanism({"a": design.features("a", p)[:, None]}, rng.normal(size=5000))[..., 0]
     v = drawn * design.quantities[0].scale + design.quantities[0].mean
     assert v.mean(axis=1) == pytest.approx(p**2, abs=0.08)

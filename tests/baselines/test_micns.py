@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auf_bench.errors import InputError
-from auf_bench.methods.micns import Cost, cheapest
-from auf_bench.models.linear_margins import Margins
+from auf_bench.methods.baselines.margins import Margins
+from auf_bench.methods.baselines.micns import Cost, cheapest
 
 GOAL = "0.5 <= y1 <= 2"
 

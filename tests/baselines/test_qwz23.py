@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from auf_bench.methods.linear_policy import Problem
-from auf_bench.methods.qwz23 import search as qwz23_search
-from auf_bench.methods.qwz23.method import success_interval
-from auf_bench.methods.qwz23.search import integer_programme, most_scenarios
-from auf_bench.methods.qwz23.sweep import sweep
+from auf_bench.methods.baselines.linear_policy import Programme
+from auf_bench.methods.baselines.qwz23 import search as qwz23_search
+from auf_bench.methods.baselines.qwz23.method import success_interval
+from auf_bench.methods.baselines.qwz23.search import integer_programme, most_scenarios
+from auf_bench.methods.baselines.qwz23.sweep import sweep
 
 SEEDS = st.integers(0, 10**6)
 
@@ -39,7 +39,7 @@ def search(gains, room, node_limit=10_000):
 
 def programme(gains, room):
     ones = np.ones(gains.shape[1])
-    problem = Problem(gains, np.zeros(len(gains)), -ones, ones, 0 * ones, ones)
+    problem = Programme(gains, np.zeros(len(gains)), -ones, ones, 0 * ones, ones)
     point, is_proven = integer_programme(problem, room, 1, 100_000)
     assert is_proven
     return 0 if point is None else count(gains, room, point).item()
@@ -115,7 +115,7 @@ def test_the_node_limit_keeps_the_best_so_far(node_limit):
 
 def test_the_solver_prints_nothing(capfd):
     gains, room = boxed(46, 30)  # HiGHS 1.12 prints a debugging line on this one
-    problem = Problem.around(np.zeros(3), gains, np.ones(6), (-np.ones(3), np.ones(3)))
+    problem = Programme.around(np.zeros(3), gains, np.ones(6), (-np.ones(3), np.ones(3)))
     integer_programme(problem, room, 1, 1000)
     print("ours")
     assert capfd.readouterr().out == "ours\n"

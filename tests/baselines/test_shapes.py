@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.files.tasks import load_benchmark, load_task
+from auf_bench.benchmarks.loading import load_benchmark, load_task
+from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.methods.base import Estimator
 from auf_bench.methods.registry import build_method
 from auf_bench.problem.choices import left_alone
-from auf_bench.simulators.worlds import Worlds
 
 METHODS = {
     "care": ("care", {}),

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from auf_bench import load_benchmark
+from auf_bench.benchmarks.oracle import best_actions
+from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.methods.chain import CmeChain
-from auf_bench.simulators.oracle import best_actions
-from auf_bench.simulators.worlds import Worlds
 
 
 @dataclass

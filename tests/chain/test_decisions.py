@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from auf_bench import InputError, load_benchmark, load_task
 from auf_bench.methods.chain import CmeChain
-from auf_bench.models.kernel import fitting
+from auf_bench.methods.chain.conditionals import fitting
 
 LINEAR = """
     variables:

@@ -6,15 +6,15 @@ from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 
-from auf_bench.models.kernel.gates import Gate
-from auf_bench.models.kernel.inputs import Input, Warp
-from auf_bench.models.kernel.noise import NoiseLaw, looks_normal
-from auf_bench.models.kernel.regression import Regression, Style
-from auf_bench.models.kernel.selection import learn
-from auf_bench.models.kernel.shape import fit_shape
-from auf_bench.numerics.evidence import Moments, Posterior
-from auf_bench.numerics.features import ONE, Features, WeightedSum
-from auf_bench.numerics.lengthscales import KernelProblem
+from auf_bench.methods.chain.conditionals.gates import Gate
+from auf_bench.methods.chain.conditionals.noise import NoiseLaw, looks_normal
+from auf_bench.methods.chain.conditionals.shape import fit_shape
+from auf_bench.methods.chain.regression.evidence import Moments, Posterior
+from auf_bench.methods.chain.regression.features import ONE, Features, WeightedSum
+from auf_bench.methods.chain.regression.inputs import Input, Warp
+from auf_bench.methods.chain.regression.lengthscales import KernelProblem
+from auf_bench.methods.chain.regression.model import Regression, Style
+from auf_bench.methods.chain.regression.selection import learn
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from auf_bench.files.tasks import load_benchmark
+from auf_bench.benchmarks.loading import load_benchmark
 
 _built_in = cache(load_benchmark)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.errors import InputError
 from auf_bench.methods.cme.method import Cme, CmeSingle
 from auf_bench.methods.registry import build_method
-from auf_bench.simulators.worlds import Worlds
 
 AIM = """
 variables:

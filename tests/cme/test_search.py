@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from auf_bench.methods.cme.method import Cme
-from auf_bench.numerics.search import ascend
+from auf_bench.numerics.ascent import ascend
 
 NAMES = ("bandwidth_x", "bandwidth_u", "bandwidth_a", "ridge_h", "ridge_x", "eta", "standardize")
 TUNED = {

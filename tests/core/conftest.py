@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from auf_bench.benchmarks.loading import load_task
 from auf_bench.errors import InputError
-from auf_bench.files.tasks import load_task
 
 
 @pytest.fixture

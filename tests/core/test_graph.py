@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from auf_bench.files.tasks import load_benchmark, load_task
+from auf_bench.benchmarks.loading import load_benchmark, load_task
 from auf_bench.problem.graph import Graph, descendants, given, ordered
 
 NAMES = list("abcdefg")

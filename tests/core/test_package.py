@@ -11,15 +11,15 @@ import pytest
 from pydantic import Field
 
 import auf_bench
+from auf_bench.atomic import replacing, write_text
 from auf_bench.errors import InputError
-from auf_bench.files.atomic import replacing, write_text
-from auf_bench.files.experiments.reader import read_experiment
-from auf_bench.files.task_schema import Schema
+from auf_bench.experiments.specs.reader import read_experiment
+from auf_bench.specs.task_schema import Schema
 from auf_bench.validation import validated
 
 LAYERS = [
-    *("problem", "numerics", "models", "simulators", "methods", "files", "datasets"),
-    *("runner", "reports", "studies", "advice", "api", "cli"),
+    *("problem", "numerics", "tables", "specs", "models", "decide", "methods", "benchmarks"),
+    *("display", "experiments", "advice", "api", "cli"),
 ]
 
 
@@ -70,11 +70,17 @@ def imported_packages(path):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_one_way(layer):
     forbidden = set(LAYERS[LAYERS.index(layer) + 1 :])
-    if layer == "methods":
-        forbidden.add("simulators")
+    forbidden |= {"benchmarks": {"methods"}, "advice": {"experiments"}}.get(layer, set())
     paths = list((Path(auf_bench.__file__).parent / layer).rglob("*.py"))
     assert paths
     assert [(p.name, n) for p in paths for n in imported_packages(p) if n in forbidden] == []
+
+
+def test_no_class_name_is_defined_twice():
+    paths = Path(auf_bench.__file__).parent.rglob("*.py")
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in paths]
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert sorted({name for name in names if names.count(name) > 1}) == []
 
 
 class Line(Schema):

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from auf_bench.files.builtin import built_in
-from auf_bench.files.tasks import load_benchmark
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.benchmarks.oracle import best_actions
+from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.choices import left_alone
-from auf_bench.simulators.oracle import best_actions
-from auf_bench.simulators.worlds import Worlds
+from auf_bench.specs.builtin import built_in
 
 # No action and the ceiling, from a separate simulation that is good to about 0.005.
 EXPECTED = {

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from auf_bench.benchmarks.loading import load_benchmark, load_task
 from auf_bench.errors import InputError
-from auf_bench.files.documents import parse_document
-from auf_bench.files.tasks import load_benchmark, load_task
 from auf_bench.problem.actions import Discrete
+from auf_bench.specs.documents import parse_document
 
 TASK = """\
 context: [region, income]

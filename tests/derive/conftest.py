@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from auf_bench.api import derive as api
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.simulators.worlds import Worlds
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.benchmarks.worlds import Worlds
 
 
 @pytest.fixture

@@ -11,12 +11,12 @@ from scipy.stats import ks_2samp, spearmanr
 from typer.testing import CliRunner
 
 from auf_bench.api.derive import Options, derive
+from auf_bench.benchmarks.derive.fidelity import Aggregates, Fidelity
+from auf_bench.benchmarks.derive.quantiles import knots, quantile_map
+from auf_bench.benchmarks.loading import load_benchmark, load_task
+from auf_bench.benchmarks.oracle import best_actions
 from auf_bench.cli.main import app
 from auf_bench.errors import InputError
-from auf_bench.files.tasks import load_benchmark, load_task
-from auf_bench.models.fitted.quantiles import knots, quantile_map
-from auf_bench.simulators.derive.fidelity import Aggregates, Fidelity
-from auf_bench.simulators.oracle import best_actions
 
 TASK = "context: [x]\nactions: {a: {min: -2, max: 2}}\ngoal: [y >= 1]\nconfounders: [u]\n"
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.errors import InputError
-from auf_bench.files.tasks import load_benchmark
 from auf_bench.models.forward import forward
 
 FIXTURE = Path(__file__).parent / "format1"

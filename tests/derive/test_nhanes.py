@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
 
-from auf_bench.datasets.nhanes import prepare
-from auf_bench.datasets.nhanes_files import read_joined
-from auf_bench.files.builtin import DATA
-from auf_bench.files.fitted import read_plain
-from auf_bench.files.tasks import load_benchmark, load_task
-from auf_bench.simulators.derive.fidelity import Aggregates
-from auf_bench.simulators.oracle import best_actions
-from auf_bench.simulators.worlds import Worlds
-from auf_bench.studies.base import build_study
+from auf_bench.benchmarks.derive.fidelity import Aggregates
+from auf_bench.benchmarks.derive.storage import read_plain
+from auf_bench.benchmarks.loading import load_benchmark, load_task
+from auf_bench.benchmarks.nhanes.files import read_joined
+from auf_bench.benchmarks.nhanes.variables import prepare
+from auf_bench.benchmarks.oracle import best_actions
+from auf_bench.benchmarks.worlds import Worlds
+from auf_bench.experiments.studies.base import build_study
+from auf_bench.specs.builtin import DATA
 
 
 @pytest.fixture(scope="module")

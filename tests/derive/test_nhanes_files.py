@@ -9,11 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from auf_bench.api import derive as api
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.benchmarks.nhanes import files as nhanes_files
+from auf_bench.benchmarks.nhanes.variables import COMPONENTS, RAW_COLUMNS, prepare
 from auf_bench.cli.main import app
-from auf_bench.datasets import nhanes_files
-from auf_bench.datasets.nhanes import COMPONENTS, RAW_COLUMNS, prepare
 from auf_bench.errors import InputError
-from auf_bench.files.tasks import load_benchmark
 
 
 def ibm(number):
@@ -170,7 +170,7 @@ def test_a_wrong_damaged_or_missing_file_is_named(folder):
 def test_the_command_builds_one_benchmark_from_any_source(
     raw, server, folder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(api, "_NHANES_SETTINGS", api.Settings("trees", 1))
+    monkeypatch.setattr(api, "_NHANES_SETTINGS", api.DeriveSettings("trees", 1))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     raw.to_csv(tmp_path / "raw.csv", index=False)
     out, digests = str(tmp_path / "mine.yaml"), set()

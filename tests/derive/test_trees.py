@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from auf_bench.models.fitted.boosting import Bins, boost, forests_of
-from auf_bench.models.fitted.trees import Forest, Tree
+from auf_bench.benchmarks.derive.boosting import Bins, boost, forests_of
+from auf_bench.models.trees import Forest, Tree
 
 
 @pytest.mark.parametrize("levels", [0, 2, 4])

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.files.tables.writer import write_table
-from auf_bench.runner.results import CELL_COLUMNS, CELL_NAMES, DECISION_COLUMNS
+from auf_bench.experiments.runner.results import CELL_COLUMNS, CELL_NAMES, DECISION_COLUMNS
+from auf_bench.tables.writer import write_table
 
 ORACLE, NO_ACTION = 0.9, 0.2
 

@@ -5,11 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.reports import calibration_figure, parameter_figures, result_figures, size_figures
-from auf_bench.reports.style import new_figure, plain, save_figure, saved_figures
-from auf_bench.reports.summary import Summary
-from auf_bench.runner.results import load_results
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.display.style import new_figure, plain, save_figure, saved_figures
+from auf_bench.experiments.reports import (
+    calibration_figure,
+    parameter_figures,
+    result_figures,
+    size_figures,
+)
+from auf_bench.experiments.reports.summary import Summary
+from auf_bench.experiments.runner.results import load_results
 
 RIDGES = [2e-4, 5e-4, 1e-3, 2e-3, 5e-3]
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from auf_bench.reports.latex import latex_document
-from auf_bench.reports.latex_text import latex_text
-from auf_bench.reports.markdown import markdown_paragraph, markdown_table
-from auf_bench.reports.table import Table, amount, as_text, settings_text, share
+from auf_bench.display.latex import latex_document
+from auf_bench.display.latex_text import latex_text
+from auf_bench.display.markdown import markdown_paragraph, markdown_table
+from auf_bench.display.table import TextTable, amount, as_text, settings_text, share
 
 RENDER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 SIGNS = st.text("ab1 \\`*_{}[]()<>#+-.!|&;:~$/=\"'", min_size=1, max_size=12).map(str.strip)
@@ -27,7 +27,7 @@ def cells_of(markdown):
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(SIGNS.filter(bool))
 def test_markdown_renders_any_label_as_itself(label):
-    table = Table("Title", pd.DataFrame([[label, "1"]], columns=["method", label]))
+    table = TextTable("Title", pd.DataFrame([[label, "1"]], columns=["method", label]))
     assert cells_of(markdown_table(table)) == ["method", label, label, "1"]
 
 
@@ -39,7 +39,7 @@ def test_a_paragraph_stays_a_paragraph(text):
 def test_grid_labels_stay_readable_and_wide_tables_are_split():
     columns = ["method", *(f"b{index}" for index in range(7))]
     cells = pd.DataFrame([["cme[ridge_h=0.1]", *"1234567"]], columns=columns)
-    text = markdown_table(Table("Title", cells))
+    text = markdown_table(TextTable("Title", cells))
     assert "| cme[ridge_h=0.1] | 1 | 2 | 3 | 4 |\n" in text
     assert text.endswith("| cme[ridge_h=0.1] | 5 | 6 | 7 |")
 
@@ -55,7 +55,7 @@ def test_latex_compiles_and_fits_the_page(tmp_path, hostile):
     labels = [*hostile, *(f"cme[ridge_h={index}, bandwidth_x=0.125]" for index in range(80))]
     columns = ["method", *hostile, *(f"benchmark-{index}" for index in range(7))]
     rows = [[label, *["−0.812 ± 0.013 [18/20]"] * (len(columns) - 1)] for label in labels]
-    table = Table(hostile[1], pd.DataFrame(rows, columns=columns), bold=frozenset({(0, 1)}))
+    table = TextTable(hostile[1], pd.DataFrame(rows, columns=columns), bold=frozenset({(0, 1)}))
     (tmp_path / "summary.tex").write_text(latex_document(hostile, [table]), encoding="utf-8")
     body = r"\begin{document}\input{summary}\end{document}"
     (tmp_path / "paper.tex").write_text(rf"\documentclass{{article}}{body}")
@@ -67,7 +67,7 @@ def test_latex_compiles_and_fits_the_page(tmp_path, hostile):
 
 def test_six_benchmarks_make_one_latex_table():
     row = ["cme-tuned", *["0.812 ± 0.013"] * 6]
-    text = latex_document([], [Table("Success", pd.DataFrame([row], columns=list("mabcdef")))])
+    text = latex_document([], [TextTable("Success", pd.DataFrame([row], columns=list("mabcdef")))])
     assert text.count(r"\begin{tabular}") == 1
     assert text.count(r".812\ensuremath{\pm}.013") == 6
 

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.reports import published
-from auf_bench.reports.summary import Summary
-from auf_bench.runner.results import load_results
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.experiments.reports import published
+from auf_bench.experiments.reports.summary import Summary
+from auf_bench.experiments.runner.results import load_results
 
 
 @pytest.fixture

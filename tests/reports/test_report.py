@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from auf_bench.api.reports import report
-from auf_bench.files.tables.writer import unescape_cell
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.reports.catalogue import FIGURES, NEEDS
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.experiments.reports.catalogue import FIGURES, NEEDS
+from auf_bench.tables.writer import unescape_cell
 
 
 def names(folder):

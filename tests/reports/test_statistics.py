@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from auf_bench.reports.statistics import mean_intervals, pooled_margin, replay_range
+from auf_bench.experiments.reports.statistics import mean_intervals, pooled_margin, replay_range
 
 
 def intervals(samples):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from auf_bench.reports import result_tables
-from auf_bench.reports.summary import Summary
-from auf_bench.runner.results import load_results
+from auf_bench.experiments.reports import result_tables
+from auf_bench.experiments.reports.summary import Summary
+from auf_bench.experiments.runner.results import load_results
 
 
 @pytest.fixture

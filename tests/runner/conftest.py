@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from auf_bench.cli.main import main
-from auf_bench.runner.results import load_results
+from auf_bench.experiments.runner.results import load_results
 
 # Setting a to v succeeds with probability v, and leaving it alone with probability 1/4.
 TOY = """\

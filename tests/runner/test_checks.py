@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from auf_bench import Decisions, InputError, load_task
-from auf_bench.runner.checks import checked
+from auf_bench.problem.decisions import checked
 
 NAN = np.nan
 CONTEXTS = pd.DataFrame({"x": [1.0, 2.0]})

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from auf_bench.api.experiments import Request, _planned
-from auf_bench.runner.code import Code, CodeReader
-from auf_bench.runner.jobs import Failure, Job, Workspace
-from auf_bench.runner.plugins import importing_from
-from auf_bench.runner.worker import Worker
+from auf_bench.experiments.runner.code import Code, CodeReader
+from auf_bench.experiments.runner.jobs import Failure, Job, Workspace
+from auf_bench.experiments.runner.plugins import importing_from
+from auf_bench.experiments.runner.worker import Worker
 
 
 def test_a_method_depends_on_its_own_code_and_on_no_other_methods(project):
@@ -18,12 +18,12 @@ def test_a_method_depends_on_its_own_code_and_on_no_other_methods(project):
     for module, users in {
         "methods.cme": {"cme"},
         "numerics.ridge": {"cme"},
-        "methods.care": {"care"},
-        "simulators.oracle": {"oracle"},
-        "simulators.worlds": {"cme", "care", "oracle"},
+        "methods.baselines.care": {"care"},
+        "benchmarks.oracle": {"oracle"},
+        "benchmarks.worlds": {"cme", "care", "oracle"},
         "problem.expressions": {"cme", "care", "oracle"},
-        "files.tasks": {"cme", "care", "oracle"},
-        "reports.style": set(),
+        "specs.tasks": {"cme", "care", "oracle"},
+        "display.style": set(),
         "cli.main": set(),
         "api.experiments": set(),
     }.items():
@@ -37,8 +37,8 @@ def test_a_method_depends_on_its_own_code_and_on_no_other_methods(project):
         ("def fit():\n    from .helper import VALUE", "pack.helper"),
         ("try:\n    import absent\nexcept ImportError:\n    import shared_level", "shared_level"),
         ("from importlib import import_module\nimport_module('pack.helper')", "pack.helper"),
-        ("from auf_bench.methods.registry import build_method", "auf_bench.methods.care"),
-        ("import auf_bench as ab", "auf_bench.methods.care"),
+        ("from auf_bench.methods.registry import build_method", "auf_bench.methods.baselines.care"),
+        ("import auf_bench as ab", "auf_bench.methods.baselines.care"),
     ],
 )
 def test_a_plugins_imports_are_followed(project, source, module):
@@ -65,8 +65,10 @@ def test_a_plugins_libraries_count_by_version(project):
 )
 def test_a_worker_with_other_code_gives_no_result(monkeypatch, code, reason):
     monkeypatch.setattr("sys.meta_path", list(sys.meta_path))
-    arguments = {"study": "auf_bench.files.experiments.schema:CommonKeys", "settings": {}}
-    job = Job("key", "", "", "auf_bench.runner.part:prepare", arguments | {"part": {}}, "code")
+    arguments = {"study": "auf_bench.experiments.specs.schema:CommonKeys", "settings": {}}
+    job = Job(
+        "key", "", "", "auf_bench.experiments.runner.part:prepare", arguments | {"part": {}}, "code"
+    )
     outcome = Worker(Workspace({"code": code})).run(job, on_start=pytest.fail)
     assert isinstance(outcome, Failure)
     assert reason in outcome.reason

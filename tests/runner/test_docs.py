@@ -5,8 +5,8 @@ import runpy
 from pathlib import Path
 
 from auf_bench import load_benchmark
-from auf_bench.runner.checks import checked
-from auf_bench.runner.scenario import Scenario
+from auf_bench.experiments.runner.scenario import Scenario
+from auf_bench.problem.decisions import checked
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import auf_bench
-from auf_bench.runner.jobs import Failure
+from auf_bench.experiments.runner.jobs import Failure
 
 
 def test_failed_cells_are_shown_and_recorded_but_not_saved(project):
@@ -78,7 +78,9 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_saved(project):
 
 @pytest.fixture
 def every_job_fails(monkeypatch):
-    monkeypatch.setattr("auf_bench.runner.sandbox.Sandbox.run", lambda self, job: Failure("broke"))
+    monkeypatch.setattr(
+        "auf_bench.experiments.runner.sandbox.Sandbox.run", lambda self, job: Failure("broke")
+    )
 
 
 def test_a_failed_oracle_fails_its_cells_and_the_report_is_still_drawn(project, every_job_fails):

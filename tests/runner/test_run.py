@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from auf_bench import InputError, load_benchmark
-from auf_bench.runner.cell import prepare
-from auf_bench.runner.jobs import Job, ScenarioName
-from auf_bench.runner.pool import _Dealer
-from auf_bench.runner.results import CELL_COLUMNS, load_results
-from auf_bench.runner.scenario import Scenario
+from auf_bench.experiments.runner.cell import prepare
+from auf_bench.experiments.runner.jobs import Job, ScenarioName
+from auf_bench.experiments.runner.pool import _Dealer
+from auf_bench.experiments.runner.results import CELL_COLUMNS, load_results
+from auf_bench.experiments.runner.scenario import Scenario
 
 METHODS = [
     "mine:Vandal",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from auf_bench.files.builtin import built_in
+from auf_bench.specs.builtin import built_in
 
 TOY = "benchmarks: [toy.yaml]\n"
 CME = f"{TOY}methods: [cme]\n"

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from auf_bench.studies.base import build_study
+from auf_bench.experiments.studies.base import build_study
 
 # Once a is set, y is normal with mean -x - 0.4 a and variance 0.4² + 0.3² = 0.5², so every truth
 # has a closed form. u confounds a, and all but hides its effect.

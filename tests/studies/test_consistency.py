@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from auf_bench.files.tasks import load_benchmark
-from auf_bench.runner.scenario import Scenario
-from auf_bench.studies.consistency import Probes, Schedule, gap_at_a_jump, log_slope
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.experiments.runner.scenario import Scenario
+from auf_bench.experiments.studies.consistency import Probes, RidgeDecay, gap_at_a_jump, log_slope
 
 
 def test_the_truth_matches_the_closed_form(gaussian):
@@ -32,7 +32,7 @@ def test_the_gap_at_a_jump_matches_its_integral(eta):
 
 
 def test_a_schedule_shrinks_each_ridge_at_its_own_rate():
-    schedule = Schedule(params={"ridge_h": 2, "ridge_x": 3}, decay_h=0.25, decay_x=0.5)
+    schedule = RidgeDecay(params={"ridge_h": 2, "ridge_x": 3}, decay_h=0.25, decay_x=0.5)
     method = schedule.method(10_000, 7.0)
     assert (method.ridge_h, method.ridge_x) == pytest.approx((0.2, 0.03))
     assert (method.eta, method.standardize) == (7, False)

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auf_bench.files.builtin import built_in
-from auf_bench.files.tasks import load_task
+from auf_bench.benchmarks.loading import load_task
+from auf_bench.display.graph_figure import draw_graph, roles
+from auf_bench.display.graph_layout import lay_out
+from auf_bench.display.style import new_figure
+from auf_bench.experiments.studies.base import build_study
 from auf_bench.problem.graph import Graph
-from auf_bench.reports.graph_figure import draw_graph, roles
-from auf_bench.reports.graph_layout import lay_out
-from auf_bench.reports.style import new_figure
-from auf_bench.studies.base import build_study
+from auf_bench.specs.builtin import built_in
 
 
 @st.composite

@@ -1,7 +1,7 @@
 import shutil
 
 import auf_bench
-from auf_bench.files.builtin import built_in
+from auf_bench.specs.builtin import built_in
 
 
 def test_a_study_finds_its_benchmarks_beside_its_file(tmp_path, monkeypatch):

@@ -5,11 +5,11 @@ import pytest
 import auf_bench
 from auf_bench.api.reports import report
 from auf_bench.errors import InputError
-from auf_bench.files.builtin import built_in
-from auf_bench.files.experiments.reader import read_experiment
-from auf_bench.files.experiments.source import read_source
-from auf_bench.reports.catalogue import FIGURES
-from auf_bench.studies.base import build_study
+from auf_bench.experiments.reports.catalogue import FIGURES
+from auf_bench.experiments.specs.reader import read_experiment
+from auf_bench.experiments.specs.source import read_source
+from auf_bench.experiments.studies.base import build_study
+from auf_bench.specs.builtin import built_in
 
 
 def parts_of(name, *overrides):

@@ -4,15 +4,17 @@ from itertools import count
 import numpy as np
 import pytest
 
-from auf_bench.files.documents import parse_document
-from auf_bench.files.tasks import load_benchmark, load_task
+from auf_bench.benchmarks.loading import load_benchmark, load_task
+from auf_bench.experiments.runner.scenario import Scenario
+from auf_bench.experiments.studies.tuning_search import RANGES, ParameterSpace, TuningSearch
 from auf_bench.methods.cme.method import Cme
-from auf_bench.runner.scenario import Scenario
-from auf_bench.studies.tuning_search import RANGES, Search, Space
+from auf_bench.specs.documents import parse_document
 
 
 def search_with(score, task="non-syn2"):
-    return Search(Space.of(load_task(task)), score, count(1000), np.random.default_rng(0))
+    return TuningSearch(
+        ParameterSpace.of(load_task(task)), score, count(1000), np.random.default_rng(0)
+    )
 
 
 def test_the_search_finds_a_known_peak_through_noise():
@@ -46,14 +48,14 @@ def test_a_race_drops_rivals_and_is_not_won_on_one_lucky_seed():
 
 
 def test_the_literal_set_is_tried_only_where_it_differs():
-    assert len(Space.of(load_task("bank")).variants({})) == 2
-    variants = Space.of(load_task("non-syn2")).variants({"eta": 3})
+    assert len(ParameterSpace.of(load_task("bank")).variants({})) == 2
+    variants = ParameterSpace.of(load_task("non-syn2")).variants({"eta": 3})
     assert {"eta": 3, "standardize": False, "adjust_for": "paper"} in variants
     assert len(variants) == 4
 
 
 def test_parameters_survive_the_trip_through_the_cube():
-    space = Space.of(load_task("non-syn2"))
+    space = ParameterSpace.of(load_task("non-syn2"))
     for point in np.random.default_rng(0).random((20, len(space.names))):
         params = space.params(point)
         assert space.params(space.point(params)) == params

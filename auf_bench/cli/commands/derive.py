@@ -30,7 +30,7 @@ def command(
     from auf_bench.api.derive import Options, derive
     from auf_bench.cli.fidelity import show
     from auf_bench.cli.progress import ProgressBar
-    from auf_bench.files.tables.cells import Reading
+    from auf_bench.tables.cells import Reading
 
     reading = Reading(decimal, percent, tuple(missing or ()), encoding)
     options = Options(mechanism, trees, force, reading)

@@ -8,24 +8,24 @@ from typing import Annotated
 import typer
 
 
-class Section(StrEnum):
+class Listing(StrEnum):
     benchmarks = "benchmarks"
     methods = "methods"
     experiments = "experiments"
 
 
 def command(
-    section: Annotated[Section | None, typer.Argument(help="List only these.")] = None,
+    section: Annotated[Listing | None, typer.Argument(help="List only these.")] = None,
 ) -> None:
     """List the built-in benchmarks, methods with their parameters, and experiments."""
     from auf_bench.api.experiments_listing import built_in_files, built_in_methods
 
     blocks = []
-    for shown in [section] if section else Section:
-        if shown is Section.methods:
+    for shown in [section] if section else Listing:
+        if shown is Listing.methods:
             entries = built_in_methods()
         else:
-            entries = built_in_files("benchmark" if shown is Section.benchmarks else "experiment")
+            entries = built_in_files("benchmark" if shown is Listing.benchmarks else "experiment")
         width = max((len(entry.name) for entry in entries), default=0)
         lines = [shown.capitalize()]
         for entry in entries:

@@ -32,7 +32,7 @@ def command(
     """Choose actions for new rows, from a table of past ones."""
     from auf_bench.api.advice import PlanFiles, parse_params, recipe_for, recommend
     from auf_bench.cli.progress import ProgressBar
-    from auf_bench.files.tables.cells import Reading
+    from auf_bench.tables.cells import Reading
 
     files = PlanFiles(task, data, new, out, report)
     recipe = recipe_for(method, seed, parse_params(param or []))

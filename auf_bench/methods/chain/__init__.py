@@ -10,7 +10,7 @@ from auf_bench.methods.base import KernelSettings
 from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.policy import ChainPolicy
-from auf_bench.models.kernel.regression import Style
+from auf_bench.methods.chain.regression.model import Style
 from auf_bench.problem.task import Task
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.models.encoding import Column, Encoding
 from auf_bench.models.region import Region
-from auf_bench.numerics.kernels import spread_rows
+from auf_bench.numerics.batching import spread_rows
 from auf_bench.problem.choices import by_altered_set
 from auf_bench.problem.task import Task
+from auf_bench.tables.encoding import Column, Encoding
 
 _ORDERING_ROWS = 64
 _SCALING_ROWS = 20_000

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from auf_bench.arrays import Array
+from auf_bench.methods.chain.conditionals.conditional import Conditional, Residual, Sampler
+from auf_bench.methods.chain.conditionals.fitting import NoiseModel, Sample, fit_conditional
 from auf_bench.methods.chain.history import History
-from auf_bench.methods.chain.simulation import Network, surprise_name
-from auf_bench.models.kernel.conditional import Conditional, Sampler, Surprise
-from auf_bench.models.kernel.fitting import NoiseModel, Sample, fit_conditional
-from auf_bench.models.kernel.inputs import Input
-from auf_bench.models.kernel.regression import Style
-from auf_bench.numerics.kernels import blocks
+from auf_bench.methods.chain.regression.inputs import Input
+from auf_bench.methods.chain.regression.model import Style
+from auf_bench.methods.chain.simulation import Network, residual_name
+from auf_bench.numerics.batching import blocks
 from auf_bench.problem.graph import Dag, ancestors, descendants
 
 _BLOCK_ROWS = 4096
@@ -40,7 +40,7 @@ class Learner:
             inputs = [(n, False) for n in history.order if n in dag[name]]
             inputs += [(n, True) for n in dict.fromkeys(extras) if n not in dag[name]]
             # A residual's name says too little: it also depends on what its outcome was given.
-            sources = [id(c) for n, c in conditionals.items() if surprise_name(n) in extras]
+            sources = [id(c) for n, c in conditionals.items() if residual_name(n) in extras]
             if (key := (name, *inputs, *sources)) not in self._fitted:
                 self._fitted[key] = self._fit(name, inputs, table)
             conditionals[name] = self._fitted[key]
@@ -64,9 +64,9 @@ class Learner:
                 if earlier[other].atoms:
                     extras += [*earlier[other].parents, other]
                 else:
-                    extras.append(key := surprise_name(other))
+                    extras.append(key := residual_name(other))
                     if key not in table:
-                        table[key] = _surprises(other, earlier[other], table)
+                        table[key] = _residuals(other, earlier[other], table)
         return extras
 
     def _fit(
@@ -81,8 +81,8 @@ class Learner:
         return fit_conditional(sample, history.levels(name) is not None, self.style, self.noise)
 
 
-def _surprises(name: str, conditional: Conditional, table: dict[str, Array]) -> Array:
-    mechanism = Surprise(name, Sampler(conditional, (1, 1), np.random.default_rng(0)))
+def _residuals(name: str, conditional: Conditional, table: dict[str, Array]) -> Array:
+    mechanism = Residual(name, Sampler(conditional, (1, 1), np.random.default_rng(0)))
     parts = (
         mechanism({n: table[n][None, None, part] for n in mechanism.parents}, np.empty(0)).ravel()
         for part in blocks(len(table[name]), 1, _BLOCK_ROWS)

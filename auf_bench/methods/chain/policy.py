@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.methods.base import Decisions
 from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.search import Search
 from auf_bench.methods.chain.simulation import MOST_DRAWS, Network, Simulation
 from auf_bench.methods.chain.support import interval, support_notes
-from auf_bench.numerics.kernels import blocks
+from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import action_table, by_altered_set, left_alone
+from auf_bench.problem.decisions import Decisions
 
 _FUNCTIONS, _DRAWS_PER_FUNCTION = 48, 64
 _CONTEXTS_AT_ONCE = 512

@@ -12,11 +12,16 @@ from functools import cached_property, reduce
 import numpy as np
 
 from auf_bench.arrays import Array, Values
+from auf_bench.methods.chain.conditionals.conditional import (
+    NOISE_SIZE,
+    Conditional,
+    Residual,
+    Sampler,
+)
+from auf_bench.methods.chain.conditionals.fitting import PILOT_ROWS
 from auf_bench.methods.chain.history import History
 from auf_bench.models.forward import Mechanism, forward
-from auf_bench.models.kernel.conditional import NOISE_SIZE, Conditional, Sampler, Surprise
-from auf_bench.models.kernel.fitting import PILOT_ROWS
-from auf_bench.numerics.kernels import blocks
+from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.numerics.sobol import even_uniforms
 
@@ -24,7 +29,7 @@ MOST_DRAWS = 1024
 _BLOCK_POINTS = 16_384
 
 
-def surprise_name(outcome: str) -> str:
+def residual_name(outcome: str) -> str:
     return f"\0residual of {outcome}"
 
 
@@ -140,7 +145,7 @@ class Simulation:
                     values[name] = mixture.draw(self.noise[name])
             steps: dict[str, Mechanism] = {
                 name: sampler,
-                surprise_name(name): Surprise(name, sampler),
+                residual_name(name): Residual(name, sampler),
             }
             wanted = {step: mechanism for step, mechanism in steps.items() if step in self._drawn}
             values = forward(wanted, values, dict.fromkeys(wanted, self.noise[name]))
@@ -152,7 +157,7 @@ class Simulation:
         sides = self.history.sides
         needed = {name for side in sides for name in side.parts if name != self._last(side.parts)}
         needed.update(parent for sampler in self.samplers.values() for parent in sampler.parents)
-        return needed | {name for name in self.outcomes if surprise_name(name) in needed}
+        return needed | {name for name in self.outcomes if residual_name(name) in needed}
 
     def _last(self, names: Values) -> str | None:
         return max(names, key=self.outcomes.index, default=None)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.simulation import Network
-from auf_bench.models.encoding import UNSEEN
+from auf_bench.tables.encoding import UNSEEN
 
 _Z90 = 1.645
 _WIDE = 0.35

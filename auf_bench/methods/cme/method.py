@@ -9,16 +9,17 @@ from pydantic import Field, PositiveFloat
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
-from auf_bench.methods.base import Decisions, KernelSettings
-from auf_bench.methods.cme.objective import Estimation, Objective, Space
+from auf_bench.methods.base import KernelSettings
+from auf_bench.methods.cme.estimator import Embedding, Estimation, Space
 from auf_bench.methods.cme.surrogate import automatic_eta, probit_weights
-from auf_bench.models.encoding import Encoding
 from auf_bench.models.region import Region
-from auf_bench.numerics.kernels import blocks
+from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.ridge import MAX_AUTO_RANK
 from auf_bench.problem.actions import Interval
 from auf_bench.problem.choices import action_table, by_altered_set
+from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.task import Task
+from auf_bench.tables.encoding import Encoding
 
 _WEIGHTS_AT_ONCE = 1 << 20
 _Multiple = Annotated[float, Field(gt=0, description="multiple of the median distance")]
@@ -98,7 +99,7 @@ class CmePolicy:
 
     task: Task
     encoding: Encoding
-    objectives: dict[tuple[str, ...], Objective]
+    objectives: dict[tuple[str, ...], Embedding]
     warnings: tuple[str, ...]
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:

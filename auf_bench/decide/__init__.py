@@ -1,0 +1,1 @@
+"""Search each option, then select for each row."""

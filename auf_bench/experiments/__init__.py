@@ -1,0 +1,1 @@
+"""Comparing methods: specs, the runner, reports and studies."""

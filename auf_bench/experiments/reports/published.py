@@ -1,0 +1,172 @@
+"""The paper's figures beside ours, with a verdict on each."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.display.table import NOTHING, TextTable, share
+from auf_bench.errors import unknown
+from auf_bench.experiments.reports.statistics import REPLAYS, replay_range
+from auf_bench.experiments.reports.summary import Summary
+from auf_bench.experiments.reports.sweeps import Sweep
+from auf_bench.specs.builtin import DATA, built_in
+from auf_bench.specs.documents import read_document
+from auf_bench.specs.task_schema import Schema
+from auf_bench.validation import validated
+
+_REPLAY_SEED = 0
+
+TITLE = "Published against measured"
+COLUMNS = (
+    *("benchmark", "method", "published_method", "published", "published_sd"),
+    *(
+        "measured",
+        "measured_low",
+        "measured_high",
+        "replay_low",
+        "replay_high",
+        "oracle",
+        "verdict",
+    ),
+)
+
+
+class Protocol(Schema):
+    n_train: int
+    seeds: int
+    trials: int
+
+
+class RidgeStudy(Schema):
+    benchmark: str
+    multipliers: list[float]
+    success: list[list[float]]
+
+
+class Published(Schema):
+    format_version: int
+    protocol: Protocol
+    table1: dict[str, dict[str, list[float]]]
+    ridge: RidgeStudy
+    bank_case: dict[str, dict[str, float]]
+
+
+@cache
+def load_published() -> Published:
+    return validated(Published, read_document(DATA / "published.yaml").data)
+
+
+def is_built_in(summary: Summary, benchmark: str) -> bool:
+    """By content, since a user's own file may share a built-in's name."""
+    # This loads scipy.stats and scipy.optimize, which most reports do without.
+    from auf_bench.benchmarks.loading import load_benchmark
+
+    path = built_in("benchmark").get(benchmark)
+    digests = {entry["name"]: entry["digest"] for entry in summary.spec["benchmarks"]}
+    return path is not None and load_benchmark(path).digest == digests.get(benchmark)
+
+
+def verdicts(summary: Summary) -> pd.DataFrame:
+    """A row of COLUMNS for each cell that the paper and this experiment both have."""
+    paper, names = load_published(), _published_names(summary)
+    groups, decisions = summary.groups, summary.results.decisions
+    comparable = [b for b in summary.benchmarks if b in paper.table1 and is_built_in(summary, b)]
+    groups = groups[groups["benchmark"].isin(comparable) & groups["method"].isin(names)]
+    decisions = decisions[decisions["n_train"] == paper.protocol.n_train]
+    chances = dict(iter(decisions.groupby(["benchmark", "method"])["success"]))
+    rows = []
+    for group in groups[groups["n_train"] == paper.protocol.n_train].to_dict("records"):
+        benchmark, label = group["benchmark"], group["method"]
+        if names[label] not in paper.table1[benchmark]:
+            continue
+        mean, deviation = paper.table1[benchmark][names[label]]
+        low, high, verdict = np.nan, np.nan, "unfinished"
+        if group["ok"] == group["planned"] and (benchmark, label) in chances:
+            # Sorted, so that the order of a spec's seeds cannot turn a verdict.
+            ours = np.sort(chances[benchmark, label].to_numpy(dtype=float))
+            rng = np.random.default_rng(_REPLAY_SEED)
+            low, high = replay_range(ours, paper.protocol.seeds, paper.protocol.trials, rng)
+            verdict = "above" if mean > high else "below" if mean < low else "agrees"
+        ends = group["success"] + np.array([-1, 1]) * group["success_margin"]
+        measured = (group["success"], *ends)
+        theirs = (names[label], mean, deviation)
+        rows.append((benchmark, label, *theirs, *measured, low, high, group["oracle"], verdict))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def verdict_table(summary: Summary, rows: pd.DataFrame) -> TextTable:
+    margins = rows["measured_high"] - rows["measured"]
+    replayed = zip(rows["replay_low"], rows["replay_high"], strict=True)
+    cells = rows[["benchmark", "method"]].assign(
+        published=list(map(share, rows["published"], rows["published_sd"])),
+        measured=list(map(share, rows["measured"], margins)),
+        oracle=list(map(share, rows["oracle"])),
+        replayed=[
+            NOTHING if np.isnan(low) else f"{low:.3f} to {high:.3f}" for low, high in replayed
+        ],
+        verdict=rows["verdict"],
+    )
+    last = cells.shape[1] - 1
+    bold = frozenset((int(row), last) for row in np.flatnonzero(rows["verdict"] != "agrees"))
+    return TextTable(TITLE, cells, 2, " ".join(_explanation(summary, rows)), bold)
+
+
+def _explanation(summary: Summary, rows: pd.DataFrame) -> list[str]:
+    paper = load_published()
+    protocol = paper.protocol
+    counts = ", ".join(f"{name} {count}" for name, count in rows["verdict"].value_counts().items())
+    said = [
+        f"Verdicts: {counts}." if counts else "No cell of this experiment has a published figure.",
+        "Published is the paper's mean ± standard deviation; measured is our mean ± the "
+        f"half-width of its 95% interval. Replayed is the central 95% of {REPLAYS:,} replays of "
+        f"the paper's protocol ({protocol.seeds} seeds, one context each, {protocol.trials} "
+        "trials) on our results. The published mean agrees if it lies in that range, and is "
+        "otherwise above or below it. Only the paper's built-in benchmarks at "
+        f"N = {protocol.n_train:,} are compared.",
+    ]
+    if others := [b for b in summary.benchmarks if b not in set(rows["benchmark"])]:
+        said.append(f"Not compared: {', '.join(others)}.")
+    known = next(iter(paper.table1.values()))
+    for label, name in _published_names(summary).items():
+        if name not in known:
+            said.append(f"{label} is not compared: {unknown('published method', name, known)}")
+    return said
+
+
+def _published_names(summary: Summary) -> dict[str, str]:
+    """As the data file spells them, so that the paper's "No action" and "Grad-Rh" work too."""
+    return {
+        label: "-".join(name.lower().split()) for label, name in summary.spec["published"].items()
+    }
+
+
+def published_ridge(summary: Summary, grid: Sweep) -> pd.DataFrame | None:
+    """The published ridge table, if the grid is of cme, with its benchmark, size and multiples."""
+    paper = load_published()
+    study = paper.ridge
+    if (grid.name, grid.benchmark, grid.n_train) != (
+        "cme",
+        study.benchmark,
+        paper.protocol.n_train,
+    ):
+        return None
+    for column in ("value0", "value1"):
+        values = np.unique(grid.rows[column])
+        if len(values) != len(study.multipliers):
+            return None
+        if not np.allclose(values / values[0] * study.multipliers[0], study.multipliers):
+            return None
+    table = pd.DataFrame(study.success, index=study.multipliers, columns=study.multipliers)
+    return table if is_built_in(summary, grid.benchmark) else None
+
+
+def beside_bank_case(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The bank case's summary with the paper's figures for each `choice`, and a note on them."""
+    theirs = pd.DataFrame(load_published().bank_case).T.reindex(table["choice"])
+    note = (
+        "The paper does not state the borrower of its case study, so its figures show the pattern "
+        "to expect, and not the values."
+    )
+    columns = {f"published {name}": theirs[name].to_numpy() for name in ("rate", "success")}
+    return table.assign(**columns), note

@@ -1,0 +1,142 @@
+"""An experiment's cells, averaged over seeds, with every planned cell accounted for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.experiments.reports.statistics import mean_intervals, pooled_margin
+from auf_bench.experiments.runner.results import CELL_NAMES, MEASURES, Results
+from auf_bench.methods.registry import ORACLE
+
+GROUP = ["benchmark", "method", "n_train"]
+_AVERAGED = [*MEASURES, "gain"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Everything that the tables and figures of one experiment are drawn from."""
+
+    results: Results
+
+    @property
+    def spec(self) -> Mapping[str, Any]:
+        spec: Mapping[str, Any] = self.results.manifest["spec"]
+        return spec
+
+    @cached_property
+    def entries(self) -> dict[str, Mapping[str, Any]]:
+        """The spec's method entries, by label."""
+        return {entry["label"]: entry for entry in self.spec["methods"]}
+
+    @cached_property
+    def benchmarks(self) -> list[str]:
+        return list(self.groups["benchmark"].unique())
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """The labels, in the spec's order."""
+        present = self.groups["method"].unique()
+        known = set(present)
+        return [label for label in dict.fromkeys([*self.entries, *present]) if label in known]
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return sorted(int(size) for size in self.groups["n_train"].unique())
+
+    def labels_of(self, *names: str) -> list[str]:
+        return [label for label, entry in self.entries.items() if entry["name"] in names]
+
+    def params(self, label: str, benchmark: str) -> dict[str, Any]:
+        """The parameters that a method was given on a benchmark."""
+        entry = self.entries.get(label, {})
+        return {**entry.get("params", {}), **entry.get("per_benchmark", {}).get(benchmark, {})}
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """Every planned or recorded cell. Only a cell whose status is `ok` has measures."""
+        recorded = self.results.cells.assign(gain=lambda c: c["success"] - c["no_action"])
+        planned = pd.concat([_planned(self.spec), recorded[CELL_NAMES]]).drop_duplicates()
+        cells = planned.merge(recorded, on=CELL_NAMES, how="left")
+        cells["status"] = cells["status"].fillna("missing")
+        cells.loc[cells["status"] != "ok", _AVERAGED] = np.nan
+        return cells
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """A row per benchmark, method and size: counts of seeds, and each measure's mean.
+
+        `<measure>_margin` is half the width of its 95% interval.
+        """
+        status = self.cells["status"]
+        flags = self.cells[GROUP].assign(
+            planned=1, ok=status == "ok", failed=~status.isin(["ok", "missing"])
+        )
+        groups = flags.groupby(GROUP, sort=False).sum()
+        groups["missing"] = groups["planned"] - groups["ok"] - groups["failed"]
+        for measure in _AVERAGED:
+            groups = groups.join(_named(mean_intervals(self.cells, GROUP, measure), measure))
+        return self._with_leaders(groups.reset_index())
+
+    def _with_leaders(self, groups: pd.DataFrame) -> pd.DataFrame:
+        """Add `leads` and `behind`: the success less the leader's on the same seeds.
+
+        The leader is the best method with every seed done, the oracle aside. Equals both lead.
+        """
+        able = (groups["ok"] == groups["planned"]) & ~groups["method"].isin(self.labels_of(ORACLE))
+        ordered = groups[able].sort_values("success", ascending=False, kind="stable")
+        leaders = ordered.drop_duplicates(["benchmark", "n_train"])
+        theirs = self.cells.merge(leaders[GROUP]).rename(columns={"success": "best"})
+        pairs = self.cells.merge(theirs[["benchmark", "n_train", "seed", "best"]], how="left")
+        pairs["behind"] = pairs["success"] - pairs["best"]
+        behind = _named(mean_intervals(pairs, GROUP, "behind"), "behind")
+        top = groups["success"].where(able).groupby([groups["benchmark"], groups["n_train"]])
+        leads = able & (groups["success"] == top.transform("max"))
+        return groups.join(behind, on=GROUP).assign(leads=leads)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """A row per size and method, by mean regret over the benchmarks, the oracle aside.
+
+        A method with an unfinished cell has no place, since its mean covers other problems.
+        """
+        groups = self.groups[~self.groups["method"].isin(self.labels_of(ORACLE))]
+        by_method = groups.groupby(["n_train", "method"], sort=False)
+        table = by_method[["planned", "ok", "leads"]].sum()
+        errors, counts = groups["regret_error"].to_numpy(), groups["ok"].to_numpy()
+        rows = by_method.indices
+        table["regret"] = by_method["regret"].mean()
+        table["regret_margin"] = [
+            pooled_margin(errors[rows[k]], counts[rows[k]]) for k in table.index
+        ]
+        table["worst"] = by_method["regret"].max()
+        table.loc[table["ok"] < table["planned"], ["regret", "regret_margin", "worst"]] = np.nan
+        table["place"] = table.groupby("n_train")["regret"].rank(method="min")
+        return table.reset_index().sort_values(["n_train", "regret"], kind="stable")
+
+    def best(self, most: int, among: list[str] | None = None) -> list[str]:
+        """At most `most` labels, in the spec's order: the leaders, then those of least regret."""
+        merits = self.groups.groupby("method", sort=False).agg({"leads": "any", "regret": "mean"})
+        merits = merits if among is None else merits.loc[among]
+        kept = set(merits.sort_values(["leads", "regret"], ascending=[False, True]).index[:most])
+        return [label for label in self.methods if label in kept]
+
+
+def _named(intervals: pd.DataFrame, measure: str) -> pd.DataFrame:
+    names = {"mean": measure, "error": f"{measure}_error", "margin": f"{measure}_margin"}
+    return intervals[list(names)].rename(columns=names)
+
+
+def _planned(spec: Mapping[str, Any]) -> pd.DataFrame:
+    cells = [
+        (benchmark["name"], method["label"], size, seed)
+        for benchmark in spec["benchmarks"]
+        for method in spec["methods"]
+        for size in spec["n_train"]
+        if size <= (method["max_n_train"] or size)
+        for seed in benchmark["seeds"]
+    ]
+    return pd.DataFrame(cells, columns=CELL_NAMES)

@@ -1,0 +1,126 @@
+"""The saved results of a run, and the names of their files and columns."""
+
+import json
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from auf_bench.errors import InputError
+from auf_bench.tables.writer import unescape_cell
+
+FORMAT_VERSION = 1
+CELLS, DECISIONS, STUDY, MANIFEST = "results.csv", "decisions.csv", "study.csv", "manifest.json"
+
+CELL_NAMES = ["benchmark", "method", "n_train", "seed"]
+MEASURES = [
+    *("success", "no_action", "oracle", "regret", "estimate_error", "fit_seconds"),
+    *("decide_seconds", "coverage", "interval_width", "peak_memory_mb"),
+]
+CELL_COLUMNS = [*CELL_NAMES, "status", *MEASURES, "error", "warnings"]
+DECISION_COLUMNS = [
+    *CELL_NAMES,
+    *("context", "success", "no_action", "oracle", "estimate", "is_probability", "low", "high"),
+    *("no_action_estimate", "note", "context_values", "actions"),
+]
+_TEXT = {"benchmark", "method", "status", "error", "warnings", "note", "context_values", "actions"}
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a results folder holds. A table or manifest that it lacks is empty.
+
+    In `cells` and `decisions`, absent text is "" and an absent number is NaN.
+    """
+
+    folder: Path
+    cells: pd.DataFrame
+    decisions: pd.DataFrame
+    study_rows: pd.DataFrame
+    manifest: dict[str, Any]
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    if not ((folder / CELLS).is_file() or (folder / STUDY).is_file()):
+        if manifest:
+            raise InputError(f"{folder}: this run has not finished. Run it again to resume.")
+        raise InputError(f"{folder}: there is no {CELLS} here. Give a folder written by `run`.")
+    return Results(
+        folder,
+        _read_known(folder / CELLS, CELL_COLUMNS, required=[*CELL_NAMES, "status", "success"]),
+        _read_known(folder / DECISIONS, DECISION_COLUMNS, required=DECISION_COLUMNS),
+        _read(folder / STUDY, manifest.get("text_columns", ())),
+        manifest,
+    )
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The folder's manifest, or {} if it has none."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        return {}
+    try:
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        is_newer = manifest["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: this is damaged, or was not written by auf-bench.") from None
+    if is_newer:
+        raise InputError(
+            f"{path}: this has format version {manifest['format_version']}, and this auf-bench "
+            f"reads up to {FORMAT_VERSION}. Upgrade auf-bench."
+        )
+    return manifest
+
+
+def _read_known(path: Path, columns: list[str], required: list[str]) -> pd.DataFrame:
+    table = _read(path, _TEXT)
+    if path.is_file() and (missing := [name for name in required if name not in table]):
+        raise InputError(f"{path}:1: the column {missing[0]!r} is missing. Run it again.")
+    table = table.reindex(columns=list(dict.fromkeys([*columns, *table.columns])))
+    for name in columns:
+        if name in _TEXT:
+            table[name] = table[name].astype("str").fillna("")
+        elif name == "is_probability":
+            table[name] = table[name].astype("str").str.lower().isin(["true", "1", "1.0"])
+        else:
+            table[name] = _numbers(table[name], path, whole=name in (*CELL_NAMES, "context"))
+    return table
+
+
+def _numbers(column: "pd.Series", path: Path, whole: bool) -> "pd.Series":
+    numbers = pd.to_numeric(column, errors="coerce")
+    bad = (numbers % 1 != 0) if whole else (numbers.isna() & column.notna())
+    if bad.any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"{path}:{row + 2}: {column.name} must be a {'whole ' * whole}number, got "
+            f"{str(column.iloc[row])!r}. Run the experiment again to restore the file."
+        )
+    return numbers.astype("int64" if whole else "float64")
+
+
+def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
+    if not path.is_file():
+        return pd.DataFrame()
+    try:
+        table = pd.read_csv(
+            path,
+            dtype=dict.fromkeys(text, "str"),
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+    except ValueError as error:
+        raise InputError(
+            f"{path}: cannot read this table: {str(error).strip()}. Run the experiment again to "
+            "restore it."
+        ) from None
+    for name in table.columns.intersection(list(text)):
+        escaped = table[name].str.startswith("'", na=False)
+        table.loc[escaped, name] = table.loc[escaped, name].map(unescape_cell)
+    return table

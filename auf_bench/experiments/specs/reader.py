@@ -1,0 +1,152 @@
+"""Experiment files in, validated experiments out."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.benchmarks.loading import load_benchmark
+from auf_bench.errors import InputError, unknown, within
+from auf_bench.experiments.specs.methods import Contender, read_contenders
+from auf_bench.experiments.specs.schema import (
+    MAX_CELLS,
+    MAX_DECISIONS,
+    MAX_NUMBERS,
+    BenchmarkSizes,
+    ExperimentFile,
+)
+from auf_bench.specs.builtin import DATA, locate
+from auf_bench.specs.documents import read_document
+from auf_bench.validation import validated
+
+
+@dataclass(frozen=True)
+class Arena:
+    """A benchmark under its name in the results, with the sizes at which it is scored."""
+
+    name: str
+    benchmark: Benchmark
+    seeds: list[int]
+    contexts: int
+    draws: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    arena: Arena
+    method: Contender
+    n_train: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Experiment:
+    file: ExperimentFile
+    arenas: list[Arena]
+    methods: list[Contender]
+
+    @property
+    def columns(self) -> list[tuple[Contender, int]]:
+        """Each method with each training size at which it runs."""
+        return [(m, n) for m in self.methods for n in self.file.n_train if m.runs_at(n)]
+
+    def cells(self) -> Iterator[Cell]:
+        """The cells, in the order of results.csv."""
+        for arena in self.arenas:
+            for method, n_train in self.columns:
+                yield from (Cell(arena, method, n_train, seed) for seed in arena.seeds)
+
+
+def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]) -> Experiment:
+    """Check an experiment's data. Paths are relative to `folder`; `figures` are the valid ones."""
+    file = validated(ExperimentFile, data)
+    with within("benchmarks"):
+        paths = _benchmark_paths(file.benchmarks, folder)
+    _require_known("per_benchmark", file.per_benchmark, paths, "benchmark")
+    with within("methods"):
+        methods = read_contenders(file.methods, list(paths))
+    _check_published(file.published, [method.label for method in methods])
+    for index, figure in enumerate(file.figures):
+        if figure not in figures:
+            raise InputError(unknown("figure", figure, figures), at=("figures", index))
+    arenas = []
+    for index, (name, path) in enumerate(paths.items()):
+        with within("benchmarks", index):
+            benchmark = load_benchmark(path)
+        own = file.per_benchmark.get(name, BenchmarkSizes())
+        sizes = (own.seeds or file.seeds, own.contexts or file.contexts, own.draws or file.draws)
+        arenas.append(Arena(name, benchmark, *sizes))
+    experiment = Experiment(file, arenas, methods)
+    _check_sizes(experiment)
+    return experiment
+
+
+def check_rows(benchmark: Benchmark, n: int) -> None:
+    """Refuse a sample that would not fit in a reasonable amount of memory."""
+    if n * (width := len(benchmark.task.variables)) > MAX_NUMBERS:
+        raise InputError(
+            f"{n:,} rows of {width} variables are over the limit of {MAX_NUMBERS:,} values. Use at "
+            f"most {MAX_NUMBERS // width:,} rows."
+        )
+
+
+def _benchmark_paths(references: list[str], folder: Path) -> dict[str, Path]:
+    paths: dict[str, Path] = {}
+    for index, reference in enumerate(references):
+        with within(index):
+            path = locate("benchmark", reference, folder)
+            if path.stem in paths:
+                raise InputError(
+                    f"{paths[path.stem]} and {path} would both be called {path.stem!r} in the "
+                    "results. Rename one file."
+                )
+        paths[path.stem] = path
+    return paths
+
+
+def _require_known(key: str, names: Collection[str], valid: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise InputError(unknown(kind, name, valid), at=(key, name))
+
+
+def _check_published(published: dict[str, str], labels: list[str]) -> None:
+    _require_known("published", published, labels, "method label")
+    if not published:
+        return
+    rows = read_document(DATA / "published.yaml").data["table1"].values()
+    names = dict.fromkeys(name for row in rows for name in row)
+    for label, name in published.items():
+        if "-".join(name.lower().split()) not in names:  # the paper writes "No action"
+            raise InputError(unknown("published method", name, names), at=("published", label))
+
+
+def _check_sizes(experiment: Experiment) -> None:
+    file = experiment.file
+    for index, entry in enumerate(file.methods):
+        if entry.max_n_train is not None and entry.max_n_train < min(file.n_train):
+            raise InputError(
+                f"this is below every n_train, so the method would never run. Raise it to "
+                f"{min(file.n_train):,}, or remove the method.",
+                at=("methods", index, "max_n_train"),
+            )
+    per_seed = len(experiment.columns)
+    cells = per_seed * sum(len(arena.seeds) for arena in experiment.arenas)
+    decisions = per_seed * sum(len(arena.seeds) * arena.contexts for arena in experiment.arenas)
+    if cells > MAX_CELLS or decisions > MAX_DECISIONS:
+        raise InputError(
+            f"an experiment may have {MAX_CELLS:,} cells and {MAX_DECISIONS:,} decisions (cells × "
+            f"contexts), got {cells:,} and {decisions:,}. Split it, or use fewer seeds.",
+            at=("seeds",),
+        )
+    for arena in experiment.arenas:
+        with within("n_train"):
+            check_rows(arena.benchmark, max(file.n_train))
+        most = MAX_NUMBERS // max(arena.benchmark.noise_size, len(arena.benchmark.mechanisms))
+        if arena.contexts * arena.draws > most:
+            raise InputError(
+                f"contexts × draws may be {most:,} on {arena.name}, got "
+                f"{arena.contexts * arena.draws:,}. Lower either, and use more seeds instead.",
+                at=("draws",),
+            )

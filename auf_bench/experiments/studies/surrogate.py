@@ -1,0 +1,120 @@
+"""`surrogate`: the probit's shape, and why the aim is the probability and not the goal's centre."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Polygon
+from matplotlib.ticker import NullLocator
+from pydantic import AfterValidator, Field, PositiveFloat
+from scipy.special import ndtr
+
+from auf_bench.arrays import Array
+from auf_bench.display.style import (
+    BLUE,
+    GREEN,
+    INK,
+    ORANGE,
+    PAGE_WIDTH,
+    RED,
+    new_figure,
+    save_figure,
+    styled,
+)
+from auf_bench.errors import InputError
+from auf_bench.experiments.studies.base import Part, Study
+from auf_bench.experiments.studies.presenting import legend_below
+from auf_bench.experiments.studies.settings import Etas
+from auf_bench.experiments.studies.surrogate_triangle import Triangle
+
+_BEST, _PROBIT = "highest probability", "highest surrogate"
+_LOOKS = {"centroid": (RED, "s"), "incentre": (ORANGE, "D"), _BEST: (BLUE, "o")}
+_TWO = Field(min_length=2, max_length=2)
+
+
+def _spanning(corners: list[list[float]]) -> list[list[float]]:
+    sides = np.diff(corners, axis=0)
+    if abs(np.linalg.det(sides)) <= 1e-9 * np.linalg.norm(sides, axis=1).prod():
+        raise InputError("these corners lie on one line, so they enclose nothing. Move one.")
+    return corners
+
+
+class Surrogate(Study):
+    """The outcome is the chosen aim plus Gaussian noise, and the goal is the triangle."""
+
+    corners: Annotated[
+        list[Annotated[list[float], _TWO]],
+        Field(min_length=3, max_length=3),
+        AfterValidator(_spanning),
+    ]
+    noise: Annotated[list[PositiveFloat], _TWO]
+    correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.0
+    etas: Etas
+
+    @property
+    def triangle(self) -> Triangle:
+        correlations = np.array([[1, self.correlation], [self.correlation, 1]])
+        root = np.array(self.noise)[:, None] * np.linalg.cholesky(correlations)
+        return Triangle(np.array(self.corners), root)
+
+    def parts(self) -> list[Part]:
+        return [{"goal": "triangle"}]
+
+    def compute(self, part: Part) -> pd.DataFrame:
+        triangle = self.triangle
+        aims = [
+            ("centroid", np.nan, triangle.centroid),
+            ("incentre", np.nan, triangle.incentre),
+            *((_PROBIT, eta, triangle.best_for_probit(eta)) for eta in self.etas),
+            (_BEST, np.nan, triangle.best()),
+        ]
+        rows = [(name, eta, *aim, float(triangle.chance(aim))) for name, eta, aim in aims]
+        return pd.DataFrame(rows, columns=["aim", "eta", "y1", "y2", "success"])
+
+    @styled()
+    def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
+        figure, panels = new_figure(3, size=(PAGE_WIDTH, 2.9), width_ratios=[1, 1.3, 1])
+        self._draw_probits(panels[0])
+        self._draw_aims(panels[1], rows)
+        _draw_success(panels[2], rows)
+        legend_below(figure, 4, panels[1:])
+        save_figure(figure, figures / "surrogate")
+        return rows.assign(loss=(rows["success"].max() - rows["success"]).round(3))
+
+    def _draw_probits(self, axes: Axes) -> None:
+        shown = self.etas[:: -1 - (len(self.etas) - 1) // 4][::-1]
+        reach = min(1.0, 3 / shown[0])
+        margins = np.linspace(-reach, reach, 801)
+        for eta, shade in zip(shown, np.linspace(0.3, 1, len(shown)), strict=True):
+            axes.plot(margins, ndtr(eta * margins), color=GREEN, alpha=shade, label=f"η = {eta:g}")
+        axes.plot([-reach, 0, 0, reach], [0, 0, 1, 1], color=INK, ls="--", lw=0.8, label="goal")
+        axes.set(title="(a) The probit", xlabel="margin inside the goal", ylabel="Φ(η × margin)")
+        axes.legend(loc="upper left", handlelength=1.1, borderpad=0, fontsize=7.5)
+
+    def _draw_aims(self, axes: Axes, rows: pd.DataFrame) -> None:
+        triangle, angles = self.triangle, np.linspace(0, 2 * np.pi, 121)
+        axes.add_patch(Polygon(triangle.corners, fc=(GREEN, 0.12), ec=GREEN, lw=1))
+        # A circle of radius sqrt(-2 ln(1 - p)) holds the share p of standard noise in a plane.
+        circle = np.sqrt(-2 * np.log(0.2)) * np.array([np.cos(angles), np.sin(angles)])
+        for name, (colour, marker) in _LOOKS.items():
+            aim: Array = rows.loc[rows["aim"] == name, ["y1", "y2"]].to_numpy(dtype=float).T
+            axes.plot(*(aim + triangle.root @ circle), color=colour, lw=0.8)
+            axes.plot(*aim, color=colour, marker=marker, ls="", label=name)
+        axes.set(title="(b) Aims, with 80% of the noise", xlabel="$y_1$", ylabel="$y_2$")
+        axes.set_aspect("equal", adjustable="datalim")
+
+
+def _draw_success(axes: Axes, rows: pd.DataFrame) -> None:
+    probit = rows[rows["aim"] == _PROBIT]
+    for name, (colour, _) in _LOOKS.items():
+        success = rows.loc[rows["aim"] == name, "success"].iloc[0]
+        axes.axhline(success, color=colour, lw=1)
+        look: dict[str, Any] = {"color": colour, "va": "center", "size": 7.5}
+        axes.text(1.02, success, f"{success:.3f}", transform=axes.get_yaxis_transform(), **look)
+    axes.plot(probit["eta"], probit["success"], color=GREEN, marker="^", label=_PROBIT)
+    axes.set(title="(c) Success of each aim", xlabel="sharpness, η", xscale="log")
+    axes.set_ylabel("chance of the goal")
+    axes.set_xticks(probit["eta"], probit["eta"].map("{:g}".format))
+    axes.xaxis.set_minor_locator(NullLocator())

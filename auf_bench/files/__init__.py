@@ -1,1 +1,0 @@
-"""YAML and tables in, validated objects out."""

@@ -1,0 +1,1 @@
+"""The paper's four baselines, each with its own paper's rule."""

@@ -1,0 +1,119 @@
+"""What CARE, MICNS and QWZ23 share: each turns the Gaussian margins of a context into actions."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from auf_bench.arrays import Array, Values
+from auf_bench.methods.baselines.margins import Margins, log_mass
+from auf_bench.methods.baselines.parametric import Choice, ParametricPolicy
+from auf_bench.methods.baselines.programmes import Box
+from auf_bench.models.design import Design
+from auf_bench.models.linear import LinearGaussian
+from auf_bench.numerics.sobol import even_uniforms
+from auf_bench.problem.actions import Option
+
+_ESTIMATE_DRAWS = 4096
+
+
+class LinearPolicy(ParametricPolicy):
+    """Its estimate is the Gaussian probability: exact for a rectangle, else on Sobol points."""
+
+    def __init__(self, design: Design, rng: np.random.Generator) -> None:
+        super().__init__(design)
+        self.model = LinearGaussian.fit(design)
+        self._normals = ndtri(even_uniforms(_ESTIMATE_DRAWS, len(design.quantities), rng))
+
+    @abstractmethod
+    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Choice:
+        """The best point of each box, where `slack` (n, sides) is that of the point zero."""
+
+    def choose(self, option: Option, known: Values, box: Box) -> Choice:
+        margins, slack = self._margins(option, known, len(box[0]))
+        # Contexts that differ only in what has no effect pose the same problem.
+        _, first, copies = np.unique(
+            np.hstack([slack, *box]), axis=0, return_index=True, return_inverse=True
+        )
+        choice = self.solve(option, margins, slack[first], (box[0][first], box[1][first]))
+        return Choice(*(part[copies.ravel()] for part in choice))
+
+    def success(self, altered: tuple[str, ...], known: Values, n: int) -> Array:
+        return self.probability(*self._margins(Option(altered, {}), known, n))
+
+    def probability(self, margins: Margins, slack: Array) -> Array:
+        if margins.is_rectangle:
+            return np.asarray(np.exp(log_mass(*margins.ends(slack)).sum(axis=1)))
+        return margins.share(slack, self._normals)
+
+    def _margins(self, option: Option, known: Values, n: int) -> tuple[Margins, Array]:
+        response, design = self.model.response(option.altered), self.design
+        margins = Margins.of(design.matrix, response.effect(option.free), response.root)
+        slack = design.bounds - np.einsum("nq,sq->ns", response.mean(known, n), design.matrix)
+        return margins, slack / margins.spread
+
+
+@dataclass(frozen=True)
+class Programme:
+    """One context, in coordinates v that suit a solver whatever the units are.
+
+    v = 0 is the point `origin`, and a unit of v moves the sides by about one standard deviation.
+    An action with no effect stays at the origin.
+    """
+
+    gains: Array
+    slack: Array
+    low: Array
+    high: Array
+    origin: Array
+    unit: Array
+
+    @classmethod
+    def around(cls, origin: Array, gains: Array, slack: Array, box: Box) -> "Programme":
+        origin, unit = np.clip(origin, *box), unit_steps(gains)
+        low, high = ((end - origin) / unit * gains.any(axis=0) for end in box)
+        return cls(gains * unit, slack - gains @ origin, low, high, origin, unit)
+
+    def raw(self, v: Array) -> Array:
+        return np.asarray(self.origin + np.clip(v, self.low, self.high) * self.unit)
+
+
+def unit_steps(gains: Array) -> Array:
+    """The change in each action that moves a side by one standard deviation; 1 if none does."""
+    size = np.abs(gains).max(axis=0)
+    return np.asarray(1 / np.where(size > 0, size, 1))
+
+
+def one_by_one(
+    solve: Callable[[Programme], tuple[Array, float, str]],
+    gains: Array,
+    slack: Array,
+    box: Box,
+    origin: Array | float = 0.0,
+) -> Choice:
+    """Apply a solver, which returns v, its merit and a note, to each context."""
+    points, merits, notes = [], [], []
+    for row, low, high in zip(slack, *box, strict=True):
+        problem = Programme.around(np.asarray(origin), gains, row, (low, high))
+        v, merit, note = solve(problem)
+        points.append(problem.raw(v))
+        merits.append([merit])
+        notes.append(note)
+    return Choice(np.array(points), np.array(merits, dtype=float), np.array(notes, dtype=object))
+
+
+def reach(target: Array, weights: Array, box: Box) -> Array:
+    """(n, k) points whose sum `weights`·a is as near as the box allows to each target (n,).
+
+    From the point nearest to zero, each action in turn closes as much of the gap as it can.
+    """
+    low, high = box
+    points: Array = np.clip(0.0, low, high)
+    gap = target - np.einsum("nk,k->n", points, weights)
+    for j in np.flatnonzero(weights):
+        moved = np.clip(points[:, j] + gap / weights[j], low[:, j], high[:, j])
+        gap = gap - weights[j] * (moved - points[:, j])
+        points[:, j] = moved
+    return points

@@ -1,0 +1,109 @@
+"""`micns` (Du et al., NeurIPS 2024): the cheapest action that meets a chance constraint."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat
+from scipy.special import chdtri
+
+from auf_bench.arrays import Array
+from auf_bench.errors import InputError, unknown
+from auf_bench.methods.base import Settings
+from auf_bench.methods.baselines.linear_policy import LinearPolicy, Programme, one_by_one
+from auf_bench.methods.baselines.margins import Margins
+from auf_bench.methods.baselines.parametric import Choice
+from auf_bench.methods.baselines.programmes import Box, deepest, descend
+from auf_bench.models.design import Design
+from auf_bench.problem.actions import Option
+from auf_bench.problem.task import Task
+
+_ROOM = 1e-9
+
+
+class Micns(Settings):
+    """MICNS: the least change that succeeds with probability tau under a linear-Gaussian model."""
+
+    tau: float = Field(0.7, gt=0, lt=1, description="the chance of success to guarantee")
+    weights: dict[str, PositiveFloat] = Field(
+        {}, description="w in an action's cost w (a - r)², by action; 1 if not given"
+    )
+    reference: dict[str, float] = Field(
+        {}, description="r, the value that costs nothing, by action; 0 if not given"
+    )
+
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "MicnsPolicy":
+        design = Design.fit(task, rows)
+        numeric = [name for name in task.actions if name not in design.shares]
+        for key, given in (("weights", self.weights), ("reference", self.reference)):
+            for name in (name for name in given if name not in numeric):
+                raise InputError(unknown("numeric action", name, numeric), at=(key, name))
+        return MicnsPolicy(self, design, rng)
+
+    def cost(self, names: list[str]) -> "Cost":
+        weights = np.array([self.weights.get(name, 1.0) for name in names])
+        return Cost(weights, np.array([self.reference.get(name, 0.0) for name in names]))
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Σ w (a - r)²."""
+
+    weights: Array
+    reference: Array
+
+    def __call__(self, points: Array) -> Array:
+        return np.asarray((self.weights * (points - self.reference) ** 2).sum(axis=-1))
+
+
+class MicnsPolicy(LinearPolicy):
+    """Options are ranked by the radius that they reach, and then by their cost."""
+
+    def __init__(self, settings: Micns, design: Design, rng: np.random.Generator) -> None:
+        super().__init__(design, rng)
+        self.settings = settings
+        self.radius = float(np.sqrt(chdtri(len(design.quantities), 1 - settings.tau)))
+
+    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Choice:
+        cost = self.settings.cost(list(option.free))
+        points, radii, notes = cheapest(margins, slack, box, cost, self.radius)
+        priced = [name for name in option.fixed if name not in self.design.shares]
+        fixed_cost = self.settings.cost(priced)(np.array([option.fixed[name] for name in priced]))
+        return Choice(points, np.column_stack([radii, -cost(points) - fixed_cost]), notes)
+
+
+def cheapest(margins: Margins, slack: Array, box: Box, cost: Cost, radius: float) -> Choice:
+    """The cheapest points that keep the noise's ellipsoid of radius κ inside the goal.
+
+    The merit is κ: `radius`, or the highest that can be reached if that is less.
+    """
+    points = np.clip(cost.reference, *box)
+    radii = np.minimum(margins.remaining(slack, points).min(axis=1), radius)
+    if margins.gains.any() and (short := radii < radius).any():
+        solve = partial(_programme, cost, radius)
+        boxes = box[0][short], box[1][short]
+        found = one_by_one(solve, margins.gains, slack[short], boxes, cost.reference)
+        points[short], radii[short] = found.points, found.merit[:, 0]
+    notes = np.where(radii < radius - _ROOM, "relaxed", "ok").astype(object)
+    return Choice(points, radii[:, None], notes)
+
+
+def _programme(cost: Cost, radius: float, problem: Programme) -> tuple[Array, float, str]:
+    box, sides = (problem.low, problem.high), len(problem.slack)
+    found = deepest(problem.gains, problem.slack, box, np.ones(sides), radius)
+    start = np.zeros(len(problem.low)) if found is None else np.clip(found[0], *box)
+    reached = min(float((problem.slack - problem.gains @ start).min()), radius)
+    # In x = v × stretch the cost is |x + offset|² up to a factor, which SLSQP solves in one step.
+    root = np.sqrt(cost.weights)
+    if (size := np.linalg.norm(root * problem.unit * start)) == 0:
+        return start, reached, "ok"
+    stretch, offset = root * problem.unit / size, root * (problem.origin - cost.reference) / size
+    best = descend(
+        lambda x: (float(x @ (x / 2 + offset)), x + offset),
+        start * stretch,
+        problem.gains / stretch,
+        problem.slack - reached + _ROOM,
+        (problem.low * stretch, problem.high * stretch),
+    )
+    return best / stretch, reached, "ok"

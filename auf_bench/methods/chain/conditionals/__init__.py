@@ -1,0 +1,1 @@
+"""Each variable's distribution given its parents."""

@@ -1,0 +1,1 @@
+"""Bayesian regression on terms that the marginal likelihood chooses."""

@@ -1,1 +1,0 @@
-"""The mechanisms of a derived benchmark, as plain data."""

@@ -1,1 +1,0 @@
-"""Conditional distributions learnt with kernels: the mechanisms of `cme-chain`."""

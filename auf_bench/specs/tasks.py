@@ -1,0 +1,204 @@
+"""The keys of a task or benchmark file as a checked task."""
+
+import string
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+
+from auf_bench.errors import InputError, unknown, within
+from auf_bench.problem.actions import Action, Discrete, Interval
+from auf_bench.problem.expressions import Expression
+from auf_bench.problem.goal import Goal
+from auf_bench.problem.graph import Dag, Graph, without
+from auf_bench.problem.task import Task
+from auf_bench.specs.task_schema import ActionEntry, TaskFile
+from auf_bench.validation import validated
+
+_STRUCTURE_KEYS = ("graph", "confounders", "variables")
+
+
+def read_spec(data: object) -> tuple[TaskFile, Goal]:
+    """The checked keys of a task or benchmark file, and its goal."""
+    spec = validated(TaskFile, data)
+    _check_structure_keys(spec)
+    with within("goal"):
+        return spec, Goal.parse(spec.goal)
+
+
+def stated_task(spec: TaskFile, goal: Goal) -> Task:
+    """The task of a file that gives a `graph` or `confounders`."""
+    graph = _layered_graph(spec, goal) if spec.graph is None else _listed_graph(spec, goal)
+    return _task(spec, goal, graph)
+
+
+def simulated_task(spec: TaskFile, goal: Goal, dag: Dag, text: Collection[str]) -> Task:
+    """The task of a benchmark whose equations have the graph `dag`, and give `text` variables."""
+    _require_in("hidden", spec.hidden, dag)
+    visible = [name for name in spec.variables or {} if name not in spec.hidden]
+    _require_in("context", spec.context, visible, "visible variable")
+    _require_in("mutual", spec.mutual, visible, "visible variable")
+    _require_roles_in(spec, goal, visible, "visible variable")
+    dag = without(dag, spec.hidden)
+    graph = Graph({name: dag[name] for name in visible}, _blocks(spec))
+    try:
+        return _task(spec, goal, graph, [name for name in visible if name in text])
+    except InputError as error:
+        error.at = ("variables", *error.at[1:]) if error.at[:1] == ("graph",) else error.at
+        raise
+
+
+def _check_structure_keys(spec: TaskFile) -> None:
+    given = [key for key in _STRUCTURE_KEYS if getattr(spec, key) is not None]
+    if not given:
+        raise InputError(
+            "say what causes what: give `graph`, or list the `confounders` (write "
+            "`confounders: []` if there are none).",
+            at=tuple(key for key in _STRUCTURE_KEYS if key in spec.model_fields_set)[:1],
+        )
+    if len(given) > 1:
+        raise InputError(
+            f"`{given[0]}` and `{given[1]}` replace each other. Keep one.", (given[1],)
+        )
+    if spec.hidden and spec.variables is None:
+        raise InputError("only a benchmark, with `variables`, can hide any.", ("hidden",))
+    if spec.mutual and spec.confounders is not None:
+        raise InputError("`mutual` needs a `graph`; `confounders` already allows it.", ("mutual",))
+
+
+def _layered_graph(spec: TaskFile, goal: Goal) -> Graph:
+    """Context, confounders, actions, outcomes: each layer is a block that depends on all before."""
+    confounders = spec.confounders or []
+    for index, name in enumerate(confounders):
+        if name in (*spec.context, *spec.actions, *goal.outcomes):
+            raise InputError(
+                f"{name} already has another role. Remove it here: the context is always adjusted "
+                "for.",
+                at=("confounders", index),
+            )
+    parents: Dag = {}
+    blocks = []
+    for layer in (spec.context, confounders, spec.actions, goal.outcomes):
+        blocks.append(members := tuple(name for name in layer if name not in parents))
+        parents |= dict.fromkeys(members, tuple(parents))
+    return Graph(parents, tuple(block for block in blocks if len(block) > 1))
+
+
+def _listed_graph(spec: TaskFile, goal: Goal) -> Graph:
+    edges = spec.graph or {}
+    in_graph = [n for child, parents in edges.items() for n in (*parents, child)]
+    known = dict.fromkeys([*spec.context, *in_graph, *(n for block in spec.mutual for n in block)])
+    _require_roles_in(spec, goal, known, "variable of the graph")
+    _require_in("mutual", spec.mutual, [*spec.context, *in_graph, *spec.actions, *goal.outcomes])
+    roles = [*spec.context, *spec.actions, *goal.outcomes]
+    _check_letter_case(edges, roles)
+    _check_context_spelling(spec, in_graph, roles)
+    return Graph({name: tuple(edges.get(name, ())) for name in known}, _blocks(spec))
+
+
+def _check_letter_case(edges: Mapping[str, list[str]], roles: list[str]) -> None:
+    """`Rate` beside `rate` would take its edges, and both would be read from one column."""
+    spellings = {name.casefold(): name for name in (*edges, *roles)}
+    for child, parents in edges.items():
+        for name in (child, *parents):
+            usual = spellings.setdefault(name.casefold(), name)
+            if usual != name and name not in roles and not (name in edges and usual in edges):
+                raise InputError(
+                    f"{name!r} and {usual!r} differ only in letter case. Spell them alike or, if "
+                    "they are two variables, give each an entry in the graph.",
+                    at=("graph", child),
+                )
+
+
+def _check_context_spelling(spec: TaskFile, in_graph: list[str], roles: list[str]) -> None:
+    """Context need not be in the graph, but a near twin there with no role is a typing slip."""
+    mentioned = {*in_graph, *(name for block in spec.mutual for name in block)}
+    spare = sorted(mentioned - set(roles))
+    for index, name in enumerate(spec.context):
+        if name in mentioned:
+            continue
+        # x1 and x10 are neighbours in a series, not two spellings.
+        others = [n for n in spare if n.rstrip(string.digits) != name.rstrip(string.digits)]
+        if twins := get_close_matches(name, others, n=1, cutoff=0.8):
+            raise InputError(
+                f"{name!r} is not in the graph. Did you mean {twins[0]!r}? If not, add "
+                f"`{name}: []` to the graph.",
+                at=("context", index),
+            )
+
+
+def _blocks(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
+    seen: set[str] = set()
+    for index, block in enumerate(spec.mutual):
+        if len(block) < 2 or not seen.isdisjoint(block):
+            raise InputError(
+                "a block has two or more variables, each in no other block: mutual: [[a, b]].",
+                at=("mutual", index),
+            )
+        seen.update(block)
+    return tuple(map(tuple, spec.mutual))
+
+
+def _task(spec: TaskFile, goal: Goal, graph: Graph, text: Iterable[str] = ()) -> Task:
+    _require_in("categorical", spec.categorical, graph.parents)
+    actions: dict[str, Action] = {}
+    categorical = {*spec.categorical, *text, *(t.name for t in goal.terms if t.level is not None)}
+    for name, entry in spec.actions.items():
+        with within("actions", name):
+            actions[name] = action = _action(entry)
+        if isinstance(action, Discrete) and isinstance(action.values[0], str):
+            categorical.add(name)
+    return Task(tuple(spec.context), actions, goal, graph, frozenset(categorical), _sets(spec))
+
+
+def _action(entry: ActionEntry) -> Action:
+    if entry.values is not None and entry.min is None and entry.max is None:
+        if all(isinstance(value, float) for value in entry.values):
+            return Discrete(tuple(entry.values))
+        return Discrete(tuple(v if isinstance(v, str) else f"{v:.15g}" for v in entry.values))
+    if entry.values is not None or entry.min is None or entry.max is None:
+        raise InputError("an action needs either both `min` and `max`, or `values`.")
+    with within("min"):
+        low = Expression.parse(entry.min)
+    with within("max"):
+        return Interval(low, Expression.parse(entry.max))
+
+
+def _sets(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
+    everything = tuple(spec.actions)
+    if isinstance(spec.alter, str):
+        sets = [everything] if spec.alter == "all" else [(name,) for name in everything]
+    else:
+        _require_in("alter", spec.alter, everything, "action")
+        sets = [tuple(n for n in everything if n in names) for names in spec.alter if names]
+    if not sets:
+        raise InputError("no allowed set holds an action. List at least one.", at=("alter",))
+    if spec.confounders is not None and set(sets) != {everything}:
+        raise InputError(
+            "altering only some of the actions needs a `graph`, which says how the others respond.",
+            at=("alter",),
+        )
+    return tuple(dict.fromkeys(sets))
+
+
+def _require_roles_in(spec: TaskFile, goal: Goal, valid: Collection[str], kind: str) -> None:
+    for name in spec.actions:
+        if name not in valid:
+            raise InputError(unknown(kind, name, valid), at=("actions", name))
+    for side in goal.constraints:
+        for term in side.weights:
+            if term.name not in valid:
+                raise InputError(unknown(kind, term.name, valid), at=("goal", side.line))
+
+
+def _require_in(
+    key: str | int,
+    names: Iterable[str | list[str]],
+    valid: Collection[str] | Mapping[str, object],
+    kind: str = "variable",
+) -> None:
+    """Every name in a list, or a list of lists, has to be one of `valid`."""
+    with within(key):
+        for index, name in enumerate(names):
+            if isinstance(name, list):
+                _require_in(index, name, valid, kind)
+            elif name not in valid:
+                raise InputError(unknown(kind, name, dict.fromkeys(valid)), at=(index,))

@@ -1,0 +1,115 @@
+"""Writing a table as CSV, TSV, xlsx or Parquet, so that text stays text in a spreadsheet."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auf_bench.atomic import replacing
+from auf_bench.errors import InputError, listed
+
+_FORMULA = r"^[=+\-@]"
+_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_BLOCK_ROWS = 65_536
+_SHEET_ROWS = 1_048_575
+
+
+def escape_cell(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text) else text
+
+
+def unescape_cell(text: str) -> str:
+    """The inverse of `escape_cell`."""
+    return text[1:] if text[:1] == "'" and escape_cell(text[1:]) == text else text
+
+
+def check_table_path(path: Path) -> None:
+    """Refuse a path that `write_table` cannot use, before any work is spent on it."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'table.csv'}.")
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: a table's name must end in one of {listed(_WRITERS)}.")
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write `frame`, without its index, atomically and in the format that the suffix names."""
+    check_table_path(path)
+    if path.suffix.lower() == ".xlsx" and len(frame) > _SHEET_ROWS:
+        raise InputError(
+            f"{path}: a sheet holds {_SHEET_ROWS:,} rows, got {len(frame):,}. Use .csv or .parquet."
+        )
+    with replacing(path) as scratch:
+        _WRITERS[path.suffix.lower()](frame, scratch)
+
+
+def _arrow(column: "pd.Series") -> Any:
+    """The column with nulls for missing values. One of mixed types becomes text."""
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array(column.astype("str"), from_pandas=True)
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    header = pd.DataFrame([list(map(str, frame.columns))])
+    blocks = (frame.iloc[i : i + _BLOCK_ROWS] for i in range(0, len(frame), _BLOCK_ROWS))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for block in (header, *blocks):
+            fields = [_fields(column, separator) for _, column in block.items()]
+            lines = pc.binary_join_element_wise(*fields, separator).to_pylist()
+            # An empty line would be skipped on reading, so a lone blank cell is quoted.
+            file.writelines(f"{line}\n" if line else '""\n' for line in lines)
+
+
+def _fields(column: "pd.Series", separator: str) -> Any:
+    values = _arrow(column)
+    if pa.types.is_floating(values.type) or pa.types.is_integer(values.type):
+        return pc.fill_null(values.cast(pa.string()), "")
+    text = pc.fill_null(_arrow(column.astype("str")).cast(pa.string()), "")
+    risky = pc.and_not(*(pc.match_substring_regex(text, p) for p in (_FORMULA, _NUMBER)))
+    text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, f'[{separator}"\r\n]'), quoted, text)
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    arrays = [_arrow(column) for _, column in frame.items()]
+    pq.write_table(pa.table(arrays, names=list(map(str, frame.columns))), path)
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if value is None or (isinstance(value, int | float) and math.isfinite(value)):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", str(value)))
+        text.data_type = "s"  # never a formula or an error code
+        return text
+
+    sheet.append([cell(str(name)) for name in frame.columns])
+    for row in frame.astype(object).where(frame.notna(), None).to_numpy().tolist():
+        sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".xlsx": _write_workbook,
+    ".parquet": _write_parquet,
+}
