@@ -5,22 +5,23 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import FancyBboxPatch, Patch
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Patch
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Bbox
 
-from auf_bench.display.graph_layout import Box, Layout, Point, Route, lay_out
-from auf_bench.display.style import BLUE, GREEN, GREY, INK, PINK, RED, new_figure, plain, styled
+from auf_bench.display.graph_layout import Layout, Point, lay_out
+from auf_bench.display.style import BLUE, DPI, GREEN, GREY, INK, PINK, RED, plain, styled
 from auf_bench.problem.graph import Graph, ancestors
 from auf_bench.problem.task import Task
 
 _COLOURS = {"context": BLUE, "confounder": PINK, "action": RED, "other": GREY, "outcome": GREEN}
-_FONT, _LINE_HEIGHT, _MARGIN, _LEGEND = 9.0, 11.0, 8.0, 28.0  # points
+_FONT, _LINE_HEIGHT, _MARGIN, _LEGEND = 9.0, 11.0, 8.0, 30.0  # points
 _WRAP, _LONGEST_NAME = 22, 64  # characters
 _SMALLEST_WIDTH, _LARGEST_SIDE = 340.0, 2400.0  # points
 _HOW_TO_READ = "A dot: the variable above it is a cause of the one to its right."
@@ -37,47 +38,35 @@ def roles(task: Task) -> dict[str, str]:
     return found | {name: role for role, names in named.items() for name in names}
 
 
-def draw_graph(task: Task, axes: Axes | None = None) -> Figure:
-    """Draw the graph into `axes`, shrunk if need be, or into a new figure of the right size."""
-    return draw_roles(task.graph, roles(task), axes)
+def draw_graph(task: Task) -> Figure:
+    """The graph in a figure of the size that it needs."""
+    return draw_roles(task.graph, roles(task))
 
 
 @styled()
-def draw_roles(graph: Graph, role_of: Mapping[str, str], axes: Axes | None = None) -> Figure:
+def draw_roles(graph: Graph, role_of: Mapping[str, str]) -> Figure:
     """`draw_graph` for a saved graph and the `roles` of its variables."""
     labels = {
         name: textwrap.fill(plain(name, _LONGEST_NAME).replace(r"\$", "$"), _WRAP)
         for name in graph.parents
     }
     layout = lay_out(graph, {name: _size(label) for name, label in labels.items()})
-    axes, scale = _canvas(layout.bounds, axes)
+    figure, axes, scale = _canvas(layout.bounds.padded(_MARGIN))
     colours = {name: _COLOURS[role] for name, role in role_of.items()}
     _draw_lines(axes, layout, colours, scale)
-    _draw_blocks(axes, layout, scale)
     for name, box in layout.boxes.items():
         _draw_box(axes, box, fc=_tint(colours[name]), ec=colours[name], lw=scale, zorder=3)
-        centre = (box.left + box.width / 2, box.middle)
+        centre = (box.x0 + box.width / 2, box.y0 + box.height / 2)
         axes.text(
             *centre, labels[name], ha="center", va="center", size=_FONT * scale, parse_math=False
         )
     keys = [Patch(fc=_tint(c), ec=c, label=r) for r, c in _COLOURS.items() if r in role_of.values()]
     if layout.frames:
         keys.append(Patch(fill=False, ec=INK, ls="--", lw=0.7, label="mutual"))
-    small = min(1.0, axes.bbox.width * 72 / axes.figure.dpi / _SMALLEST_WIDTH)
-    legend = axes.legend(
-        handles=keys,
-        title=_HOW_TO_READ if layout.dots else None,
-        title_fontsize=7.5 * small,
-        fontsize=8 * small,
-        loc="lower center",
-        ncols=len(keys),
-        handlelength=1.1,
-        handletextpad=0.5,
-        columnspacing=1.1,
-        borderaxespad=0.1,
-    )
-    legend.set_in_layout(False)
-    return axes.figure.figure
+    title = _HOW_TO_READ if layout.dots else None
+    spacing: dict[str, Any] = {"handlelength": 1.1, "handletextpad": 0.5, "columnspacing": 1.1}
+    figure.legend(handles=keys, title=title, loc="lower center", ncols=len(keys), **spacing)
+    return figure
 
 
 def _size(label: str) -> Point:
@@ -86,66 +75,39 @@ def _size(label: str) -> Point:
     return max(width + 13, 28), _LINE_HEIGHT * len(lines) + 8
 
 
-def _canvas(bounds: Box, axes: Axes | None) -> tuple[Axes, float]:
+def _canvas(bounds: Bbox) -> tuple[Figure, Axes, float]:
     """Axes whose unit is a point of the layout, and that unit's printed size in points."""
-    width, height = bounds.width + 2 * _MARGIN, bounds.height + 2 * _MARGIN
-    if axes is None:
-        scale = min(1.0, _LARGEST_SIDE / max(width, height))
-        inches = (max(width * scale, _SMALLEST_WIDTH) / 72, (height * scale + _LEGEND) / 72)
-        figure, (axes,) = new_figure(size=inches)
-        figure.set_layout_engine("none")
-        axes.set_position((0, 0, 1, 1))
-    across, down = (side * 72 / axes.figure.dpi for side in (axes.bbox.width, axes.bbox.height))
-    scale = min(1.0, across / width, max(down - _LEGEND, 1) / height)
-    left = bounds.left - (across / scale - bounds.width) / 2
-    top = bounds.top - ((down - _LEGEND) / scale - bounds.height) / 2
-    axes.set(xlim=(left, left + across / scale), ylim=(top + down / scale, top), aspect="equal")
+    scale = min(1.0, _LARGEST_SIDE / max(bounds.size))
+    width, height = max(bounds.width * scale, _SMALLEST_WIDTH), bounds.height * scale + _LEGEND
+    figure = Figure(figsize=(width / 72, height / 72), dpi=DPI)
+    axes = figure.add_axes((0, _LEGEND / height, 1, 1 - _LEGEND / height))
+    axes.set(xlim=bounds.intervalx, ylim=bounds.intervaly[::-1], aspect="equal")
     axes.set_axis_off()
-    return axes, float(scale)
+    return figure, axes, scale
 
 
 def _draw_lines(axes: Axes, layout: Layout, colours: dict[str, str], scale: float) -> None:
-    inks = [colours[line.source] if line.source else "#555555" for line in layout.lines]
-    paths = [_curve(line) for line in layout.lines]
-    axes.add_collection(PathCollection(paths, facecolors="none", edgecolors=inks, lw=0.8 * scale))
-    arrows = [(line, ink) for line, ink in zip(layout.lines, inks, strict=True) if line.arrow]
-    heads = [_head(line.points[-1], (1, 0)) for line, _ in arrows]
-    axes.add_collection(PolyCollection(heads, facecolors=[ink for _, ink in arrows], lw=0))
-    if layout.dots:
-        names, points = zip(*layout.dots, strict=True)
-        xs, ys = zip(*points, strict=True)
-        axes.scatter(xs, ys, s=(5.5 * scale) ** 2, c=[colours[n] for n in names], lw=0, zorder=2)
+    """The edges, and for each mutual block a frame and two-way arrows between its neighbours."""
 
+    def draw(path: Path, ends: str, colour: str) -> None:
+        look: dict[str, Any] = {"color": colour, "lw": 0.8 * scale, "mutation_scale": 9 * scale}
+        axes.add_artist(FancyArrowPatch(path=path, arrowstyle=ends, joinstyle="miter", **look))
 
-def _curve(line: Route) -> Path:
-    """Smooth steps from each point to the next, stopping inside the arrow's head."""
-    points = [*line.points[:-1], (line.points[-1][0] - 3 * line.arrow, line.points[-1][1])]
-    vertices = points[:1]
-    for (x0, y0), (x1, y1) in pairwise(points):
-        vertices += [((x0 + x1) / 2, y0), ((x0 + x1) / 2, y1), (x1, y1)]
-    return Path(vertices, [Path.MOVETO] + [Path.CURVE4] * (len(vertices) - 1))
-
-
-def _head(tip: Point, direction: Point) -> list[Point]:
-    (x, y), (dx, dy) = tip, direction
-    return [tip, *((x - 5.5 * dx + side * dy, y - 5.5 * dy + side * dx) for side in (-2.1, 2.1))]
-
-
-def _draw_blocks(axes: Axes, layout: Layout, scale: float) -> None:
-    """A dashed frame around each mutual block, and a two-way arrow between its neighbours."""
+    for source, path, arrow in layout.lines:
+        draw(path, "-|>" if arrow else "-", colours[source] if source else "#555555")
+    xs, ys = np.reshape([point for _, point in layout.dots], (-1, 2)).T
+    axes.scatter(xs, ys, (5.5 * scale) ** 2, [colours[n] for n, _ in layout.dots], lw=0, zorder=2)
     for members, frame in layout.frames.items():
         _draw_box(axes, frame, fill=False, ec=INK, ls="--", lw=0.7 * scale)
-        for upper, lower in pairwise(layout.boxes[name] for name in members):
-            x = (lower.left + min(upper.right, lower.right)) / 2 + 2
-            heads = [_head((x, upper.bottom), (0, -1)), _head((x, lower.top), (0, 1))]
-            shaft = [(x, upper.bottom + 3), (x, lower.top - 3)]
-            axes.add_collection(LineCollection([shaft], colors=INK, lw=0.8 * scale))
-            axes.add_collection(PolyCollection(heads, facecolors=INK, lw=0))
+        boxes = sorted((layout.boxes[name] for name in members), key=lambda box: box.y0)
+        for upper, lower in pairwise(boxes):
+            x = (max(upper.x0, lower.x0) + min(upper.x1, lower.x1)) / 2 + 2
+            draw(Path([(x, upper.y1), (x, lower.y0)]), "<|-|>", INK)
 
 
-def _draw_box(axes: Axes, box: Box, **look: Any) -> None:
-    corner, shape = (box.left, box.top), "round,pad=0,rounding_size=4"
-    axes.add_artist(FancyBboxPatch(corner, box.width, box.height, boxstyle=shape, **look))
+def _draw_box(axes: Axes, box: Bbox, **look: Any) -> None:
+    shape = "round,pad=0,rounding_size=4"
+    axes.add_artist(FancyBboxPatch((box.x0, box.y0), box.width, box.height, shape, **look))
 
 
 def _tint(colour: str) -> tuple[float, float, float]:

@@ -1,13 +1,13 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.patches import FancyBboxPatch
 
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.display.graph_figure import draw_graph, roles
 from auf_bench.display.graph_layout import lay_out
-from auf_bench.display.style import new_figure
 from auf_bench.experiments.studies.base import build_study
 from auf_bench.problem.graph import Graph
 from auf_bench.specs.builtin import built_in
@@ -29,13 +29,13 @@ def graphs(draw):
     return Graph(shuffled, tuple(block for block in blocks if len(block) > 1)), extents
 
 
-def touching(layout, x, y):
-    """The variables whose box, or whose block's frame, has this point on its left or right side."""
+def touching(layout, point):
+    """The variables whose box, or whose block's frame, has this point on its border."""
     shapes = {(name,): box for name, box in layout.boxes.items()} | layout.frames
     (names,) = (
         names
         for names, box in shapes.items()
-        if min(abs(x - box.left), abs(x - box.right)) < 1e-6 and box.top < y < box.bottom
+        if box.padded(1.5).contains(*point) and not box.padded(-1.5).contains(*point)
     )
     return names
 
@@ -43,15 +43,14 @@ def touching(layout, x, y):
 def edges_as_read(layout):
     """Follow the drawing by its geometry alone, as a reader does."""
     edges = set()
-    trunks = {line.points[0][0]: line.points for line in layout.lines if not line.arrow}
-    for line in (line for line in layout.lines if line.arrow):
-        (x, y), children = line.points[0], touching(layout, *line.points[-1])
-        causes = [] if layout.dots else touching(layout, x, y)
-        for across, _ in (dot for _, dot in layout.dots if dot[1] == y and dot[0] >= x):
-            (_, top), (_, bottom) = trunks[across]
-            assert top < y <= bottom
-            causes += [n for n, b in layout.boxes.items() if b.bottom == top and b.left < across]
-        edges |= {(cause, child) for cause in causes for child in children}
+    trunks = {path.vertices[0, 0]: path.vertices for _, path, arrow in layout.lines if not arrow}
+    for start, *_, end in (line.path.vertices for line in layout.lines if line.arrow):
+        causes = [] if layout.dots else touching(layout, start)
+        for x, y in (dot for _, dot in layout.dots if dot[1] == start[1] and dot[0] >= start[0]):
+            top, bottom = trunks[x]
+            assert top[1] < y <= bottom[1]
+            causes += touching(layout, top)
+        edges |= {(cause, child) for cause in causes for child in touching(layout, end)}
     return edges
 
 
@@ -69,10 +68,11 @@ def test_the_drawing_shows_exactly_the_graph_and_nothing_overlaps(drawn):
     }
     assert set(layout.frames) == set(graph.blocks)
     for a, b in combinations(layout.boxes.values(), 2):
-        assert a.right < b.left or b.right < a.left or a.bottom < b.top or b.bottom < a.top
-    for x, y in (point for line in layout.lines for point in line.points):
-        for box in layout.boxes.values():
-            assert not (box.left + 1e-6 < x < box.right - 1e-6 and box.top < y < box.bottom)
+        assert not a.overlaps(b)
+    for line, box in product(layout.lines, layout.boxes.values()):
+        assert not line.path.intersects_bbox(box.padded(-1.5), filled=False)
+    for block, frame in layout.frames.items():
+        assert {name for name, box in layout.boxes.items() if frame.overlaps(box)} == set(block)
 
 
 @pytest.mark.parametrize(("name", "is_dense"), [("bermuda", False), ("nhanes", True)])
@@ -89,19 +89,17 @@ def test_a_confounder_has_to_reach_an_outcome_by_a_path_of_its_own():
     }
 
 
-@pytest.mark.parametrize("own_axes", [False, True])
-def test_names_stay_text_and_inside_their_boxes(tmp_path, own_axes):
+def test_names_stay_text_and_inside_their_boxes(tmp_path):
     long = "WWW household income of the applicant before taxes"
     (tmp_path / "task.yaml").write_text(
         f"context: ['$x^{{$', {long}]\nactions: {{_a: {{min: 0, max: 1}}}}\n"
         "goal: [y > 0]\nconfounders: [größe]\n",
         encoding="utf-8",
     )
-    given_figure, (axes,) = new_figure(size=(3, 2))
-    figure = draw_graph(load_task(tmp_path / "task.yaml"), axes if own_axes else None)
-    assert (figure is given_figure) == own_axes
+    figure = draw_graph(load_task(tmp_path / "task.yaml"))
     figure.draw_without_rendering()
-    texts, boxes = figure.axes[0].texts, [p for p in figure.axes[0].patches if p.get_fill()]
+    texts = figure.axes[0].texts
+    boxes = [box for box in figure.findobj(FancyBboxPatch) if box.axes and box.get_fill()]
     shown = {text.get_text().replace("\n", " ").strip("\u200b") for text in texts}
     assert shown == {"$x^{$", long, "_a", "größe", "y"}
     for text, box in zip(texts, boxes, strict=True):
@@ -115,9 +113,9 @@ def test_the_study_draws_every_built_in_benchmark_by_default():
 
 
 def test_the_study_draws_and_counts_each_graph(conduct):
-    _, summary, figures = conduct("graphs", benchmarks=["bank", "non-syn2"])
+    _, summary, figures = conduct("graphs", benchmarks=["bank", "nhanes"])
     assert summary.iloc[0].to_dict() == {
         **{"benchmark": "bank", "variables": 6, "edges": 8, "actions": "A2"},
         **{"adjusted for": "U1", "hidden": "", "goal": "Y1 >= 0.6; Y2 >= 0.3"},
     }
-    assert figures == [f"graph-{n}.{kind}" for n in ("bank", "non-syn2") for kind in ("pdf", "png")]
+    assert figures == [f"graph-{n}.{kind}" for n in ("bank", "nhanes") for kind in ("pdf", "png")]
