@@ -1,10 +1,17 @@
 """Self-contained HTML pages, in which every value is escaped."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader([Path(__file__).parent / "templates", Path(__file__).parents[1]]),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def render_page(template: str, **values: Any) -> str:
@@ -13,16 +20,4 @@ def render_page(template: str, **values: Any) -> str:
     A template is named by its file in `display/templates/`, or as `advice/templates/plan.html`
     by its path in the package. `parts.html` has macros for tables and figures.
     """
-    return _environment().get_template(template).render(**values)
-
-
-@cache
-def _environment() -> Environment:
-    package = Path(__file__).parents[1]
-    return Environment(
-        loader=FileSystemLoader([package / "display" / "templates", package]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    return _TEMPLATES.get_template(template).render(**values)

@@ -48,6 +48,7 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.4,
     "lines.markersize": 4,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "savefig.dpi": DPI,
     "text.parse_math": True,
     "text.usetex": False,
     "xtick.labelsize": 7.5,
@@ -118,10 +119,11 @@ def save_figure(figure: Figure, path_without_suffix: Path) -> None:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
-    with replacing(folder / f"{name}.png") as scratch:
-        scratch.write_bytes(_png(figure, {"Software": _mark(name)}))
-    with replacing(folder / f"{name}.pdf") as scratch:
-        figure.savefig(scratch, metadata={"CreationDate": None, "Creator": _mark(name)})
+    mark = _mark(name)
+    metadata = {"png": {"Software": mark}, "pdf": {"CreationDate": None, "Creator": mark}}
+    for kind, entries in metadata.items():
+        with replacing(folder / f"{name}.{kind}") as scratch:
+            figure.savefig(scratch, format=kind, metadata=entries)
 
 
 def saved_figures(folder: Path) -> list[Path]:
@@ -137,11 +139,9 @@ def _mark(name: str) -> str:
 @styled()
 def data_uri(figure: Figure | Path) -> str:
     """A figure, or a saved PNG file, as the `src` of an image in a self-contained page."""
-    content = figure.read_bytes() if isinstance(figure, Path) else _png(figure)
-    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
-
-
-def _png(figure: Figure, metadata: dict[str, str] | None = None) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=DPI, metadata=metadata)
-    return buffer.getvalue()
+    if isinstance(figure, Path):
+        buffer.write(figure.read_bytes())
+    else:
+        figure.savefig(buffer, format="png")
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -30,7 +30,7 @@ def test_means_and_paired_differences_match_scipy(summary):
         assert ends == pytest.approx(tuple(test.confidence_interval(0.95)), abs=1e-6)
     # The seeds' shared luck hides this difference from an unpaired comparison.
     assert stats.ttest_ind(cells["low"], cells["high"]).pvalue > 0.5
-    behind = result_tables.differences(found)[0]
+    behind = result_tables.by_benchmark(found, "behind")[0]
     assert (0, 1) in behind.bold
     assert behind.rows[1] == ["high", "leader"]
 
@@ -42,7 +42,7 @@ def test_failed_and_missing_seeds_show_and_cannot_lead(summary):
         failed=lambda b, m, n, s: m == "broken" or (m, b, s) == ("flaky", "one", 2),
         missing=lambda b, m, n, s: m == "late",
     )
-    table = result_tables.success(found)
+    table = result_tables.by_benchmark(found, "success")[0]
     assert table.rows == [
         ["flaky", "0.800 ± 0.000 [3/4]", "0.800 ± 0.000"],
         ["steady", "0.500 ± 0.000", "0.500 ± 0.000"],
@@ -57,7 +57,7 @@ def test_failed_and_missing_seeds_show_and_cannot_lead(summary):
     counts = result_tables.numbers(found)[["seeds", "failed", "missing"]]
     assert counts.to_numpy()[:4].tolist() == [[3, 1, 0], [4, 0, 0], [0, 4, 0], [0, 0, 4]]
     assert "Of 32 cells, 9 failed and 8 have not run." in result_tables.caveats(found)[0]
-    failures = result_tables.failures(found).rows
+    failures = result_tables.messages(found)[0].rows
     assert ["one", "flaky", "ValueError: <b>no</b>", "1"] in failures
     assert ["two", "late", "not run yet", "4"] in failures
 
@@ -66,7 +66,7 @@ def test_a_size_that_a_method_skips_is_not_missing(summary):
     methods = {"exact": {"level": 0.6, "max_n_train": 100}, "fast": 0.5}
     found = summary(methods, sizes=[5000, 100], noise=0)
     assert result_tables.caveats(found) == []
-    assert [row[:2] for row in result_tables.success(found).rows] == [
+    assert [row[:2] for row in result_tables.by_benchmark(found, "success")[0].rows] == [
         ["exact", "100"],
         ["fast", "100"],
         ["fast", "5,000"],
@@ -95,9 +95,9 @@ def test_the_ranking_weighs_benchmarks_equally_and_shares_places(summary):
 def test_estimates_and_warnings_are_listed_only_for_methods_that_give_them(summary):
     extra = {"estimate_error": 0.05, "warnings": "first | second"}
     found = summary({"quiet": 0.5, "sure": {"level": 0.5, "extra": extra}}, benchmarks=["one"])
-    (errors,) = result_tables.estimates(found)
+    (errors,) = result_tables.by_benchmark(found, "estimate_error", "coverage")
     assert errors.rows == [["sure", "0.050 ± 0.000"]]
-    assert result_tables.warnings(found).rows == [
+    assert result_tables.messages(found)[0].rows == [
         ["one", "sure", "first", "4"],
         ["one", "sure", "second", "4"],
     ]

@@ -13,9 +13,9 @@ from auf_bench.experiments.reports.charts import Drawing, Look
 from auf_bench.experiments.reports.result_figures import dot_panels, dots
 from auf_bench.experiments.reports.summary import Summary
 
-NOMINAL_COVERAGE = 0.9
-_BINS = 10
-_LEAST_IN_BIN = 5
+NOMINAL_COVERAGE = 0.9  # the level at which methods give their intervals
+_BINS = 10  # the usual number in a reliability diagram
+_LEAST_IN_BIN = 5  # a rule of thumb: the mean of fewer decisions is mostly noise
 _MOST_POINTS = 3000
 _MOST_METHODS = 12
 
@@ -24,8 +24,8 @@ def calibration(summary: Summary) -> Iterator[Drawing]:
     """A panel per method that estimates its success, then the coverage on each benchmark."""
     decisions = summary.results.decisions.dropna(subset=["estimate", "success"])
     by_method = dict(iter(decisions.groupby("method")))
-    claimants = [label for label in summary.methods if label in by_method]
-    labels = summary.best(_MOST_METHODS, among=claimants)
+    estimating = [label for label in summary.methods if label in by_method]
+    labels = summary.best(_MOST_METHODS, among=estimating)
     if not labels:
         return
     columns = 4 if len(labels) == 4 else columns_for(len(labels))
@@ -41,8 +41,8 @@ def calibration(summary: Summary) -> Iterator[Drawing]:
         "joins the means of ten bins of the claim. Points below the diagonal promised too much. "
         "The gap is the mean absolute difference; coverage and width are of the 90% intervals."
     )
-    if len(labels) < len(claimants):
-        caption += f" Of {len(claimants):,} methods, only the best {len(labels)} are drawn."
+    if len(labels) < len(estimating):
+        caption += f" Of {len(estimating):,} methods, only the best {len(labels)} are drawn."
     yield Drawing(figure, caption)
     yield from _coverage(summary, labels)
 
@@ -55,7 +55,7 @@ def reliability(decisions: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores(decisions: pd.DataFrame) -> dict[str, float]:
-    """The mean gap and, where there are intervals, their coverage and width."""
+    """The means of |estimate - success| and, given intervals, of their coverage and width."""
     found = {"gap": (decisions["estimate"] - decisions["success"]).abs().mean()}
     if len(bounded := decisions.dropna(subset=["low", "high"])):
         found["coverage"] = bounded["success"].between(bounded["low"], bounded["high"]).mean()
@@ -80,13 +80,12 @@ def _panel(axes: Axes, decisions: pd.DataFrame, title: str) -> None:
 
 
 def _coverage(summary: Summary, labels: list[str]) -> Iterator[Drawing]:
-    groups = summary.groups[summary.groups["method"].isin(labels)]
-    found = groups.dropna(subset="coverage")[["method", "n_train"]].drop_duplicates()
-    for batch in charts.batches(list(found.itertuples(index=False)), 4):
+    groups = dict(iter(summary.groups.groupby(["method", "n_train"], sort=False)))
+    found = [key for key in groups if key[0] in labels and groups[key]["coverage"].count()]
+    for batch in charts.batches(found, 4):
         titles = [f"{m}, N={n:,}" if len(summary.sizes) > 1 else str(m) for m, n in batch]
         figure, panels = dot_panels(titles, summary.benchmarks, "coverage of the 90% intervals")
-        for axes, (method, size) in zip(panels, batch, strict=True):
-            rows = groups[(groups["method"] == method) & (groups["n_train"] == size)]
+        for axes, rows in zip(panels, map(groups.__getitem__, batch), strict=True):
             axes.axvline(NOMINAL_COVERAGE, **charts.ORACLE_LOOK)
             dots(axes, rows.assign(method=rows["benchmark"]), summary.benchmarks, "coverage")
         yield Drawing(figure, f"Coverage on each benchmark. {charts.remarks(summary)}")

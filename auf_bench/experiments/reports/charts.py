@@ -13,7 +13,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import LogLocator
+from numpy.typing import ArrayLike
 
 from auf_bench.arrays import Array
 from auf_bench.display.style import GREY, INK, MARKERS, PALETTE, plain, room_for
@@ -22,10 +23,12 @@ from auf_bench.methods.registry import ORACLE
 
 Item = TypeVar("Item")
 Look = dict[str, Any]  # keywords of Axes.plot
+Line = tuple[pd.DataFrame, Look]  # rows of `Summary.groups`, and how to draw them
 
 MOST_PANELS = 16
 MOST_CURVES = len(PALETTE) + 2
-LABEL_LENGTH, TITLE_LENGTH = 40, 26
+LABEL_LENGTH = 40
+ROUND_STEPS = [1, 2, 5, 10]  # between ticks
 
 ORACLE_LOOK: Look = {"color": INK, "linestyle": "--", "linewidth": 1}
 NO_ACTION_LOOK: Look = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
@@ -48,7 +51,7 @@ def remarks(summary: Summary, shown: Sequence[str] | None = None) -> str:
     """The end of a caption: what the bars are, and what is unfinished or left out."""
     groups = summary.groups
     said = ["Bars are 95% intervals over seeds."] if (groups["ok"] > 1).any() else []
-    if groups["ok"].between(0, groups["planned"], inclusive="neither").any():
+    if (groups["partial"] & (groups["ok"] > 0)).any():
         said.append("A hollow marker is a mean over only some of the seeds.")
     return " ".join([*said, left_out(summary, shown or summary.methods)])
 
@@ -71,22 +74,27 @@ def free_looks() -> Iterator[Look]:
     return ({"color": c, "marker": m} for c, m in zip(cycle(PALETTE), cycle(MARKERS)))
 
 
-def curve(axes: Axes, rows: pd.DataFrame, x: str, measure: str, look: Look) -> None:
-    """A measure against `x`, from rows of `Summary.groups`. A failed point leaves a gap."""
-    rows = rows.sort_values(x)
-    xs, ys = rows[x].to_numpy(dtype=float), rows[measure].to_numpy(dtype=float)
-    margins = rows[f"{measure}_margin"].to_numpy(dtype=float)
-    axes.plot(xs, ys, **look)
-    if "marker" in look:
-        if axes.get_yscale() != "log":
-            axes.vlines(xs, *bounds(ys, margins, measure), color=look["color"], lw=0.8, alpha=0.7)
-        if (partial := (rows["ok"] < rows["planned"]).to_numpy()).any():
+def curves(axes: Axes, lines: Sequence[Line], x: str, measure: str) -> None:
+    """A measure against `x`, with its intervals. A failed point leaves a gap."""
+    tried = []
+    for rows, look in lines:
+        xs, ys = (rows := rows.sort_values(x))[x], rows[measure]
+        axes.plot(xs, ys, **look)
+        tried += xs.tolist()
+        if "marker" in look and axes.get_yscale() != "log":
+            axes.vlines(xs, *bounds(rows, measure), color=look["color"], lw=0.8, alpha=0.7)
+        if "marker" in look and (partial := rows["partial"]).any():
             hollow: Look = look | {"linestyle": "", "markerfacecolor": "white"}
             axes.plot(xs[partial], ys[partial], **hollow)
+    value_axis(axes, tried)
+    axes.grid(axis="y")
+    if axes.get_yscale() != "log":
+        axes.locator_params("y", nbins=4, steps=ROUND_STEPS)
 
 
-def bounds(means: Array, margins: Array, measure: str) -> tuple[Array, Array]:
+def bounds(rows: pd.DataFrame, measure: str) -> tuple[Array, Array]:
     """The ends of intervals, cut to the values that the measure can take."""
+    means, margins = rows[[measure, f"{measure}_margin"]].to_numpy().T
     least = -1 if measure == "regret" else 0
     return np.maximum(means - margins, least), np.minimum(means + margins, 1)
 
@@ -102,23 +110,33 @@ def key(figure: Figure, entries: Mapping[str, Look]) -> None:
     figure.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(labels) / rows))
 
 
-def value_axis(axes: Axes, values: Sequence[float]) -> None:
+def value_axis(axes: Axes, values: ArrayLike) -> None:
     """Scale x to the values tried: by ratios if they are far apart, with ticks that stay apart."""
-    tried = sorted(set(values))
-    by_ratio = tried[0] > 0 and tried[-1] >= 8 * tried[0]
-    if by_ratio:
+    tried = np.unique(values)
+    if by_ratio := len(tried) > 0 and 0 < 8 * tried[0] <= tried[-1]:
         axes.set_xscale("log")
-        axes.xaxis.set_minor_locator(NullLocator())
-    places = np.log(tried) if by_ratio else np.array(tried)
+    places = np.log(tried) if by_ratio else tried
+    span = np.ptp(places) if len(tried) > 1 else 1
     inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
     ticks, edge = [], -math.inf
-    for value, place in zip(tried, places / (np.ptp(places) or 1) * inches, strict=True):
+    for value, place in zip(tried, places / span * inches, strict=True):
         half = 0.015 + 0.033 * len(short(value))
         if place - half >= edge:
             ticks.append(value)
             edge = place + half
-    axes.set_xticks(ticks)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: short(value)))
+    axes.set_xticks(ticks, map(short, ticks))
+    axes.set_xticks([], minor=True)
+
+
+def log_ticks(axes: Axes) -> None:
+    """Tick a logarithmic y. It spans a factor of five or more, so that jitter stays small."""
+    low, high = axes.get_ylim()
+    widening = max(1.0, 5 * low / high) ** 0.5
+    axes.set_ylim(low / widening, high * widening)
+    steps = (1,) if high > 500 * low else (1, 2, 5)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axes.yaxis.set_major_formatter(lambda value, _: short(value))
+    axes.set_yticks([], minor=True)
 
 
 def short(value: float) -> str:
@@ -133,11 +151,19 @@ def short(value: float) -> str:
 
 def cell_texts(rows: pd.DataFrame, measure: str) -> list[str]:
     """What a heat map writes for rows of `Summary.groups`. A star marks an unfinished mean."""
-    columns = rows[[measure, "ok", "planned", "failed"]].itertuples(index=False)
+    columns = rows[[measure, "ok", "partial", "failed"]].itertuples(index=False)
     return [
-        compact(mean) + "*" * (ok < planned) if ok else "failed" if failed else "missing"
-        for mean, ok, planned, failed in columns
+        compact(mean) + "*" * partial if ok else "failed" if failed else "missing"
+        for mean, ok, partial, failed in columns
     ]
+
+
+def grids(
+    rows: pd.DataFrame, down: str, across: str, measure: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The values and the texts of a heat map, from rows of `Summary.groups`."""
+    cells = rows.assign(text=cell_texts(rows, measure)).set_index([down, across])
+    return cells[measure].unstack(), cells["text"].unstack()
 
 
 def compact(probability: float) -> str:
@@ -145,7 +171,7 @@ def compact(probability: float) -> str:
 
 
 def heat_map(
-    axes: Axes, values: pd.DataFrame, texts: Array, scale: Normalize, colours: str
+    axes: Axes, values: pd.DataFrame, texts: pd.DataFrame, scale: Normalize, colours: str
 ) -> AxesImage:
     """Coloured cells with `texts` written in them, if those have room. Labels must be plain."""
     image = axes.imshow(values.to_numpy(dtype=float), cmap=colours, norm=scale, aspect="auto")
@@ -157,7 +183,7 @@ def heat_map(
     if values.shape[1] <= 13 and values.shape[0] <= 40:
         shades = image.to_rgba(values.to_numpy(dtype=float))
         dark = (shades[..., :3] @ [0.3, 0.59, 0.11] < 0.5) & (shades[..., 3] > 0)
-        for (row, column), text in np.ndenumerate(texts):
+        for (row, column), text in np.ndenumerate(texts.to_numpy()):
             colour = "white" if dark[row, column] else INK
             if isinstance(text, str):
                 place: Look = {"ha": "center", "va": "center", "in_layout": False}

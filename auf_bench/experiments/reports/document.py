@@ -1,9 +1,7 @@
 """A report's content, and the files that it is written to."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,9 +11,8 @@ from auf_bench.display.markdown import markdown_document
 from auf_bench.display.pages import render_page
 from auf_bench.display.style import data_uri, saved_figures
 from auf_bench.display.table import TextTable
+from auf_bench.experiments.runner.results import Results
 from auf_bench.tables.writer import write_table
-
-FIGURES_FOLDER, PAGE = "figures", "report.html"
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Section:
 
 def cleared_figures(folder: Path) -> Path:
     """The figures' folder, without the figures of an earlier report. Other files stay."""
-    figures = folder / FIGURES_FOLDER
+    figures = folder / "figures"
     figures.mkdir(exist_ok=True)
     for path in saved_figures(figures):
         path.unlink(missing_ok=True)
@@ -35,23 +32,23 @@ def cleared_figures(folder: Path) -> Path:
 
 
 def write_summaries(
-    folder: Path, title: str, numbers: pd.DataFrame, tables: list[TextTable], caveats: list[str]
+    results: Results, numbers: pd.DataFrame, tables: list[TextTable], caveats: list[str]
 ) -> None:
+    folder, title = results.folder, results.manifest["name"]
     write_table(numbers, folder / "summary.csv")
     write_text(folder / "summary.md", markdown_document(title, caveats, tables))
     write_text(folder / "summary.tex", latex_document(caveats, tables))
 
 
-def write_page(
-    folder: Path, manifest: Mapping[str, Any], sections: list[Section], caveats: list[str]
-) -> None:
+def write_page(results: Results, sections: list[Section], caveats: list[str]) -> Path:
     page = render_page(
         "experiments/reports/templates/report.html",
-        title=manifest["name"],
-        description=manifest["spec"].get("description", ""),
+        title=results.manifest["name"],
+        description=results.manifest["spec"].get("description", ""),
         caveats=caveats,
         sections=[section for section in sections if section.tables or section.figures],
-        setting={key: manifest.get(key, {}) for key in ("versions", "hardware")},
+        setting={key: results.manifest.get(key, {}) for key in ("versions", "hardware")},
         data_uri=data_uri,
     )
-    write_text(folder / PAGE, page)
+    write_text(path := results.folder / "report.html", page)
+    return path

@@ -2,22 +2,17 @@
 
 import pkgutil
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from auf_bench.atomic import write_text
 from auf_bench.display.markdown import markdown_table
 from auf_bench.display.style import save_figure, styled
 from auf_bench.display.table import TextTable
-from auf_bench.experiments.reports import published, result_figures, result_tables
+from auf_bench.experiments.reports import document, published, result_figures, result_tables
 from auf_bench.experiments.reports.catalogue import FIGURES, NEEDS
 from auf_bench.experiments.reports.charts import Drawing
-from auf_bench.experiments.reports.document import (
-    PAGE,
-    Section,
-    cleared_figures,
-    write_page,
-    write_summaries,
-)
+from auf_bench.experiments.reports.document import Section
 from auf_bench.experiments.reports.outcome import Report
 from auf_bench.experiments.reports.summary import Summary
 from auf_bench.experiments.runner.results import Results
@@ -25,12 +20,11 @@ from auf_bench.tables.writer import write_table
 
 
 def report_experiment(results: Results) -> Report:
-    summary, folder = Summary(results), results.folder
-    caveats = result_tables.caveats(summary)
-    success, regret = result_tables.success(summary), result_tables.regret(summary)
-    numbers = result_tables.numbers(summary)
-    write_summaries(folder, results.manifest["name"], numbers, [success, regret], caveats)
-    figures = cleared_figures(folder)
+    summary = Summary(results)
+    caveats, tables = result_tables.caveats(summary), partial(result_tables.by_benchmark, summary)
+    success, regret = tables("success", "regret")
+    document.write_summaries(results, result_tables.numbers(summary), [success, regret], caveats)
+    figures = document.cleared_figures(results.folder)
     main = _save(result_figures.results, summary, figures, "results")
     extra: dict[Path, str] = {}
     for name in summary.spec["figures"]:
@@ -38,21 +32,20 @@ def report_experiment(results: Results) -> Report:
         if not drawn:
             caveats.append(f"The figure {name} is not drawn: it needs {NEEDS[name]}.")
     ranking = result_tables.ranking(summary)
-    warnings, failures = result_tables.warnings(summary), result_tables.failures(summary)
     sections = [
         Section("Ranking", [ranking] if ranking.rows else []),
         Section("Success", [success], main),
         Section("Regret", [regret]),
-        Section("Paired differences", result_tables.differences(summary)),
+        Section("Paired differences", tables("behind", "gain")),
         Section(published.TITLE, _published(summary)),
         Section("Figures", figures=extra),
-        Section("Estimates", result_tables.estimates(summary)),
-        Section("Times", result_tables.costs(summary)),
-        *(Section(table.title, [table]) for table in (warnings, failures) if table.rows),
+        Section("Estimates", tables("estimate_error", "coverage", "interval_width")),
+        Section("Times", tables("fit_seconds", "decide_seconds", "peak_memory_mb")),
+        *(Section(table.title, [table]) for table in result_tables.messages(summary)),
         Section("Set-up", result_tables.setup(summary)),
     ]
-    write_page(folder, results.manifest, sections, caveats)
-    return Report(result_tables.overview(summary), figures, folder / PAGE, caveats)
+    page = document.write_page(results, sections, caveats)
+    return Report(result_tables.overview(summary), figures, page, caveats)
 
 
 @styled()

@@ -8,27 +8,17 @@ import pandas as pd
 from auf_bench.display.table import NOTHING, TextTable, share
 from auf_bench.errors import unknown
 from auf_bench.experiments.reports.statistics import REPLAYS, replay_range
-from auf_bench.experiments.reports.summary import Summary
+from auf_bench.experiments.reports.summary import GROUP, Summary
 from auf_bench.experiments.reports.sweeps import Sweep
 from auf_bench.specs.builtin import DATA, built_in
 from auf_bench.specs.documents import read_document
 from auf_bench.specs.task_schema import Schema
 from auf_bench.validation import validated
 
-_REPLAY_SEED = 0
-
 TITLE = "Published against measured"
 COLUMNS = (
-    *("benchmark", "method", "published_method", "published", "published_sd"),
-    *(
-        "measured",
-        "measured_low",
-        "measured_high",
-        "replay_low",
-        "replay_high",
-        "oracle",
-        "verdict",
-    ),
+    *("benchmark", "method", "published_method", "published", "published_sd", "measured"),
+    *("measured_low", "measured_high", "replay_low", "replay_high", "oracle", "verdict"),
 )
 
 
@@ -70,22 +60,20 @@ def is_built_in(summary: Summary, benchmark: str) -> bool:
 def verdicts(summary: Summary) -> pd.DataFrame:
     """A row of COLUMNS for each cell that the paper and this experiment both have."""
     paper, names = load_published(), _published_names(summary)
-    groups, decisions = summary.groups, summary.results.decisions
     comparable = [b for b in summary.benchmarks if b in paper.table1 and is_built_in(summary, b)]
-    groups = groups[groups["benchmark"].isin(comparable) & groups["method"].isin(names)]
-    decisions = decisions[decisions["n_train"] == paper.protocol.n_train]
-    chances = dict(iter(decisions.groupby(["benchmark", "method"])["success"]))
+    chances = dict(iter(summary.results.decisions.groupby(GROUP)["success"]))
     rows = []
-    for group in groups[groups["n_train"] == paper.protocol.n_train].to_dict("records"):
-        benchmark, label = group["benchmark"], group["method"]
-        if names[label] not in paper.table1[benchmark]:
+    for group in summary.groups.to_dict("records"):
+        benchmark, label, size = cell = tuple(group[key] for key in GROUP)
+        known = paper.table1[benchmark] if benchmark in comparable else {}
+        if size != paper.protocol.n_train or names.get(label) not in known:
             continue
-        mean, deviation = paper.table1[benchmark][names[label]]
+        mean, deviation = known[names[label]]
         low, high, verdict = np.nan, np.nan, "unfinished"
-        if group["ok"] == group["planned"] and (benchmark, label) in chances:
+        if not group["partial"] and cell in chances:
             # Sorted, so that the order of a spec's seeds cannot turn a verdict.
-            ours = np.sort(chances[benchmark, label].to_numpy(dtype=float))
-            rng = np.random.default_rng(_REPLAY_SEED)
+            ours = np.sort(chances[cell].to_numpy(dtype=float))
+            rng = np.random.default_rng(0)
             low, high = replay_range(ours, paper.protocol.seeds, paper.protocol.trials, rng)
             verdict = "above" if mean > high else "below" if mean < low else "agrees"
         ends = group["success"] + np.array([-1, 1]) * group["success_margin"]
@@ -97,14 +85,12 @@ def verdicts(summary: Summary) -> pd.DataFrame:
 
 def verdict_table(summary: Summary, rows: pd.DataFrame) -> TextTable:
     margins = rows["measured_high"] - rows["measured"]
-    replayed = zip(rows["replay_low"], rows["replay_high"], strict=True)
+    replayed = map("{:.3f} to {:.3f}".format, rows["replay_low"], rows["replay_high"])
     cells = rows[["benchmark", "method"]].assign(
         published=list(map(share, rows["published"], rows["published_sd"])),
         measured=list(map(share, rows["measured"], margins)),
         oracle=list(map(share, rows["oracle"])),
-        replayed=[
-            NOTHING if np.isnan(low) else f"{low:.3f} to {high:.3f}" for low, high in replayed
-        ],
+        replayed=np.where(rows["replay_low"].isna(), NOTHING, list(replayed)),
         verdict=rows["verdict"],
     )
     last = cells.shape[1] - 1
@@ -143,19 +129,12 @@ def _published_names(summary: Summary) -> dict[str, str]:
 
 def published_ridge(summary: Summary, grid: Sweep) -> pd.DataFrame | None:
     """The published ridge table, if the grid is of cme, with its benchmark, size and multiples."""
-    paper = load_published()
-    study = paper.ridge
-    if (grid.name, grid.benchmark, grid.n_train) != (
-        "cme",
-        study.benchmark,
-        paper.protocol.n_train,
-    ):
+    study, size = load_published().ridge, load_published().protocol.n_train
+    if (grid.name, grid.benchmark, grid.n_train) != ("cme", study.benchmark, size):
         return None
-    for column in ("value0", "value1"):
-        values = np.unique(grid.rows[column])
-        if len(values) != len(study.multipliers):
-            return None
-        if not np.allclose(values / values[0] * study.multipliers[0], study.multipliers):
+    ratios = np.divide(study.multipliers, study.multipliers[0])
+    for values in (np.unique(grid.rows[column]) for column in ("value0", "value1")):
+        if len(values) != len(ratios) or not np.allclose(values, values[0] * ratios, atol=0):
             return None
     table = pd.DataFrame(study.success, index=study.multipliers, columns=study.multipliers)
     return table if is_built_in(summary, grid.benchmark) else None

@@ -8,26 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from auf_bench.display.style import (
-    BLUE,
-    GREY,
-    PAGE_WIDTH,
-    RED,
-    columns_for,
-    new_figure,
-    plain,
-    room_for,
-)
+from auf_bench.display import style
+from auf_bench.display.style import BLUE, GREY, PAGE_WIDTH, RED, new_figure, plain, room_for
 from auf_bench.experiments.reports import charts
-from auf_bench.experiments.reports.charts import (
-    LABEL_LENGTH,
-    MOST_PANELS,
-    TITLE_LENGTH,
-    Drawing,
-    Look,
-)
+from auf_bench.experiments.reports.charts import LABEL_LENGTH, MOST_PANELS, Drawing, Look
 from auf_bench.experiments.reports.size_figures import against_size
 from auf_bench.experiments.reports.summary import Summary
 from auf_bench.methods.registry import ORACLE
@@ -35,6 +20,8 @@ from auf_bench.methods.registry import ORACLE
 _MOST_DOTS = 24  # in a panel
 _MOST_DOTS_DOWN = 52  # down a whole figure
 _MOST_HEAT_ROWS, _MOST_HEAT_COLUMNS = 36, 12
+_NAME_LENGTH = 26
+_STAR = " A star marks a mean over only some of the seeds, and such a method has no overall mean."
 
 
 def results(summary: Summary) -> Iterator[Drawing]:
@@ -44,26 +31,22 @@ def results(summary: Summary) -> Iterator[Drawing]:
         return
     labels = summary.best(_MOST_DOTS)
     references = summary.labels_of(ORACLE, "no-action")
-    rivals = [label for label in labels if label not in references] or labels
-    longest = min(max(map(len, rivals)), LABEL_LENGTH)
-    most = min(MOST_PANELS, (4 if longest < 20 else 3) * (_MOST_DOTS_DOWN // (len(rivals) + 3)))
+    methods = [label for label in labels if label not in references] or labels
+    longest = min(max(map(len, methods)), LABEL_LENGTH)
+    most = min(MOST_PANELS, (4 if longest < 20 else 3) * (_MOST_DOTS_DOWN // (len(methods) + 3)))
+    by_seed = summary.cells.groupby(["benchmark", "seed"])[["no_action", "oracle"]].mean()
     for benchmarks in charts.batches(summary.benchmarks, most):
-        figure, panels = dot_panels(benchmarks, rivals, "chance of meeting the goal")
+        figure, panels = dot_panels(benchmarks, methods, "chance of meeting the goal")
         for axes, benchmark in zip(panels, benchmarks, strict=True):
-            rows = summary.groups[summary.groups["benchmark"] == benchmark]
-            axes.axvline(_level(summary, benchmark, "no_action"), **charts.NO_ACTION_LOOK)
-            axes.axvline(_level(summary, benchmark, "oracle"), **charts.ORACLE_LOOK)
-            dots(axes, rows, rivals, "success")
+            levels = by_seed.loc[benchmark].mean()
+            axes.axvline(levels["no_action"], **charts.NO_ACTION_LOOK)
+            axes.axvline(levels["oracle"], **charts.ORACLE_LOOK)
+            dots(axes, summary.on(benchmark), methods, "success")
         leader = {"color": RED, "marker": "D", "linestyle": ""}
         entries = {"no action": charts.NO_ACTION_LOOK, "oracle": charts.ORACLE_LOOK}
         charts.key(figure, entries | {"leading method": leader})
         opening = f"Success with {summary.sizes[0]:,} training rows. Each panel has its own scale."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, labels)}")
-
-
-def _level(summary: Summary, benchmark: str, measure: str) -> float:
-    cells = summary.cells[summary.cells["benchmark"] == benchmark]
-    return float(cells.groupby("seed")[measure].mean().mean())
 
 
 def dot_panels(
@@ -72,7 +55,7 @@ def dot_panels(
     """Panels that share one column of labels."""
     texts = [plain(label, LABEL_LENGTH) for label in labels]
     margin = 0.3 + 0.06 * max(map(room_for, texts))
-    columns = len(titles) if len(titles) == 5 and margin < 1 else columns_for(len(titles))
+    columns = len(titles) if len(titles) == 5 and margin < 1 else style.columns_for(len(titles))
     columns = min(columns, 3) if margin > 1.5 else columns
     rows = math.ceil(len(titles) / columns)
     width = min(PAGE_WIDTH, margin + 0.7 + 2.8 * columns)
@@ -87,7 +70,7 @@ def dot_panels(
         axes.tick_params(axis="y", length=0)
         guides: Look = {"color": "#E6E6E6", "linewidth": 0.6, "zorder": 0}
         axes.hlines(range(len(texts)), 0, 1, transform=axes.get_yaxis_transform(), **guides)
-        axes.xaxis.set_major_locator(MaxNLocator(3 if columns > 3 else 4, steps=[1, 2, 5, 10]))
+        axes.locator_params("x", nbins=3 if columns > 3 else 4, steps=charts.ROUND_STEPS)
     figure.supxlabel(measure, x=(1 + (margin - 0.3) / width) / 2)
     return figure, panels
 
@@ -96,10 +79,9 @@ def dots(axes: Axes, rows: pd.DataFrame, labels: Sequence[str], measure: str) ->
     """A dot with its interval for each label, from one benchmark's rows of `Summary.groups`."""
     rows = rows[rows["method"].isin(labels)]
     heights = pd.Index(labels).get_indexer(pd.Index(rows["method"]))
-    means, margins = rows[measure].to_numpy(), rows[f"{measure}_margin"].to_numpy()
+    means, partial = rows[measure].to_numpy(), rows["partial"].to_numpy()
     leads = rows["leads"].to_numpy() & (measure == "success")
-    partial = (rows["ok"] < rows["planned"]).to_numpy()
-    ends = charts.bounds(means, margins, measure)
+    ends = charts.bounds(rows, measure)
     axes.hlines(heights, *ends, colors=np.where(leads, RED, BLUE).tolist(), linewidth=1.2)
     for chosen, colour, face, marker in (
         (~leads & ~partial, BLUE, BLUE, "o"),
@@ -124,44 +106,31 @@ def regret(summary: Summary) -> Iterator[Drawing]:
         rows = summary.groups[summary.groups["n_train"] == size]
         means = summary.ranking[summary.ranking["n_train"] == size].set_index("method")["regret"]
         shown = [label for label in labels if label in means.index]
-        rows = rows.assign(text=charts.cell_texts(rows, "regret"))
-        values, texts = (
-            rows.pivot(index="benchmark", columns="method", values=column).reindex(columns=shown)
-            for column in ("regret", "text")
-        )
+        values, texts = charts.grids(rows, "benchmark", "method", "regret")
+        caption = f"Regret with {size:,} training rows." + _STAR * int(rows["partial"].any())
         most = _MOST_HEAT_ROWS if len(shown) <= _MOST_HEAT_COLUMNS else _MOST_HEAT_COLUMNS
         for benchmarks in charts.batches(summary.benchmarks if shown else [], most):
-            figure = _regret_map(values.loc[benchmarks], texts.loc[benchmarks], means[shown])
-            caption = (
-                f"Regret with {size:,} training rows. A star marks a mean over only some of the "
-                "seeds, and such a method has no overall mean."
-                if (rows["ok"] < rows["planned"]).any()
-                else f"Regret with {size:,} training rows."
-            )
+            figure = _regret_map(values.loc[benchmarks, shown], texts.loc[benchmarks, shown], means)
             yield Drawing(figure, f"{caption} {charts.left_out(summary, best)}")
 
 
 def _regret_map(values: pd.DataFrame, texts: pd.DataFrame, means: "pd.Series[float]") -> Figure:
-    names, words = (
-        [plain(name, TITLE_LENGTH) for name in values.index],
-        texts.to_numpy(dtype=object),
-    )
-    grid = np.vstack([values.to_numpy(dtype=float), means])
-    words = np.vstack([words, [charts.compact(m) if np.isfinite(m) else "–" for m in means]])
-    labels = [plain(label, LABEL_LENGTH) for label in values.columns]
-    table = pd.DataFrame(grid, index=[*names, "mean of all"], columns=labels)
-    if turned := len(labels) > _MOST_HEAT_COLUMNS:
+    overall = means[values.columns].to_frame().T
+    table = pd.concat([values, overall]).rename(columns=lambda label: plain(label, LABEL_LENGTH))
+    table.index = pd.Index([*(plain(name, _NAME_LENGTH) for name in values.index), "mean of all"])
+    words = pd.concat([texts, overall.map(charts.compact).mask(overall.isna(), "–")])
+    if turned := values.shape[1] > _MOST_HEAT_COLUMNS:
         table, words = table.T, words.T
     across, down = (max(map(room_for, axis)) for axis in (table.columns, table.index))
     slanted = across > 10 or across * table.shape[1] > 85
     width = min(PAGE_WIDTH, 1.3 + 0.06 * down + 0.72 * table.shape[1] + 0.02 * across * slanted)
     height = 0.5 + 0.04 * across * slanted + 0.23 * max(table.shape[0], 4)
     figure, (axes,) = new_figure(size=(width, height))
-    scale = PowerNorm(0.5, 0, np.nanmax([*grid.flat, 0.1]), clip=False)
+    scale = PowerNorm(0.5, 0, np.nanmax([*table.to_numpy().flat, 0.1]), clip=False)
     image = charts.heat_map(axes, table, words, scale, "YlOrBr")
     if slanted:
         for label in axes.get_xticklabels():
             label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
-    (axes.axvline if turned else axes.axhline)(len(names) - 0.5, color="white", linewidth=3)
+    (axes.axvline if turned else axes.axhline)(len(values) - 0.5, color="white", linewidth=3)
     figure.colorbar(image, ax=axes, label="regret", aspect=30).outline.set_linewidth(0)
     return figure

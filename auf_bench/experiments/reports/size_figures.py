@@ -1,15 +1,13 @@
 """Figures against the number of training rows, and against the rank of a kernel method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from auf_bench.display.style import INK, PAGE_WIDTH, columns_for, new_figure, plain
 from auf_bench.experiments.reports import charts
-from auf_bench.experiments.reports.charts import MOST_CURVES, MOST_PANELS, Drawing, Look
+from auf_bench.experiments.reports.charts import MOST_CURVES, MOST_PANELS, Drawing, Line, Look
 from auf_bench.experiments.reports.summary import Summary
 from auf_bench.experiments.reports.sweeps import families
 from auf_bench.methods.registry import ORACLE
@@ -35,13 +33,8 @@ def against_size(summary: Summary, measure: str, title: str) -> Iterator[Drawing
     for benchmarks in charts.batches(summary.benchmarks, MOST_PANELS):
         figure, panels = new_figure(len(benchmarks))
         for axes, benchmark in zip(panels, benchmarks, strict=True):
-            rows = summary.groups[summary.groups["benchmark"] == benchmark]
-            for label, look in looks.items():
-                charts.curve(axes, rows[rows["method"] == label], "n_train", measure, look)
+            charts.curves(axes, _by_method(summary.on(benchmark), looks), "n_train", measure)
             axes.set_title(plain(benchmark, 72 // columns_for(len(benchmarks))))
-            charts.value_axis(axes, summary.sizes)
-            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-            axes.grid(axis="y")
             if measure == "regret":
                 axes.axhline(0, color=INK, linewidth=0.6, zorder=1)
         figure.supxlabel(_SIZE)
@@ -56,16 +49,12 @@ def scalability(summary: Summary) -> Iterator[Drawing]:
     best = summary.best(MOST_CURVES + 2)
     labels = [label for label in best if label not in summary.labels_of(ORACLE, "no-action")]
     for benchmark in summary.benchmarks if labels else []:
-        rows = summary.groups[summary.groups["benchmark"] == benchmark]
+        rows = summary.on(benchmark)
         looks = charts.looks(summary, labels)
         for label in labels:
             if summary.params(label, benchmark).get("rank") == "exact":
                 looks[label] |= {"linestyle": "--", "markersize": 5.5}
-        figure, panels = _cost_panels(rows, benchmark, _SIZE)
-        for measure, axes in panels.items():
-            for label, look in looks.items():
-                charts.curve(axes, rows[rows["method"] == label], "n_train", measure, look)
-            _finish(axes, summary.sizes)
+        figure = _costs(_by_method(rows, looks), "n_train", benchmark)
         charts.key(figure, looks)
         opening = f"Success and cost on {benchmark} against N. Exact fits are dashed."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, best)}")
@@ -82,40 +71,32 @@ def _against_rank(summary: Summary, benchmark: str, rows: pd.DataFrame) -> Itera
         low = rows.assign(rank=rows["method"].map(numbered)).dropna(subset="rank")
         exact = rows[rows["method"].map(ranks) == "exact"]
         looks = dict(zip(sorted(set(low["n_train"])), charts.free_looks(), strict=False))
-        figure, panels = _cost_panels(rows, f"{name} on {benchmark}", "rank")
-        for measure, axes in panels.items():
-            for size, look in looks.items():
-                charts.curve(axes, low[low["n_train"] == size], "rank", measure, look)
-                for level in exact.loc[exact["n_train"] == size, measure].dropna():
-                    axes.axhline(level, color=look["color"], linestyle="--", linewidth=0.9)
-            _finish(axes, list(numbered.values()))
+        lines = [(low[low["n_train"] == size], look) for size, look in looks.items()]
+        levels = [(exact[exact["n_train"] == size], look) for size, look in looks.items()]
+        figure = _costs(lines, "rank", f"{name} on {benchmark}", levels)
         entries: dict[str, Look] = {f"N = {size:,}": look for size, look in looks.items()}
         charts.key(figure, entries | ({"exact fit": charts.ORACLE_LOOK} if len(exact) else {}))
         opening = f"Success and cost of {name} on {benchmark} against rank."
         yield Drawing(figure, f"{opening} {charts.remarks(summary)}")
 
 
-def _cost_panels(rows: pd.DataFrame, title: str, x: str) -> tuple[Figure, dict[str, Axes]]:
-    measures = [m for m in _COSTS if m == "success" or (rows[m] > 0).any()]
-    height = 5.0 if len(measures) == 4 else 2.7
-    figure, panels = new_figure(len(measures), size=(PAGE_WIDTH, height))
+def _by_method(rows: pd.DataFrame, looks: dict[str, Look]) -> list[Line]:
+    return [(rows[rows["method"] == label], look) for label, look in looks.items()]
+
+
+def _costs(lines: list[Line], x: str, title: str, levels: Sequence[Line] = ()) -> Figure:
+    """A panel for success and one for each measured cost. `levels` are drawn as dashed rules."""
+    measures = [m for m in _COSTS if m == "success" or any(rows[m].any() for rows, _ in lines)]
+    figure, panels = new_figure(len(measures), size=(PAGE_WIDTH, 5 if len(measures) == 4 else 2.7))
     for measure, axes in zip(measures, panels, strict=True):
-        axes.set(xlabel=x, ylabel=_COSTS[measure])
-        axes.grid(axis="y")
+        axes.set(xlabel=_SIZE if x == "n_train" else x, ylabel=_COSTS[measure])
         if measure != "success":
             axes.set_yscale("log", nonpositive="mask")
+        charts.curves(axes, lines, x, measure)
+        for rows, look in levels:
+            for level in rows[measure].dropna():
+                axes.axhline(level, color=look["color"], linestyle="--", linewidth=0.9)
+        if measure != "success":
+            charts.log_ticks(axes)
     panels[0].set_title(plain(title, charts.LABEL_LENGTH), loc="left")
-    return figure, dict(zip(measures, panels, strict=True))
-
-
-def _finish(axes: Axes, tried: list[int]) -> None:
-    """Set the ticks. A cost's axis spans a factor of five or more, so that jitter stays small."""
-    charts.value_axis(axes, tried)
-    if axes.get_yscale() == "log":
-        low, high = axes.get_ylim()
-        widening = max(1.0, 5 * low / high) ** 0.5
-        axes.set_ylim(low / widening, high * widening)
-        steps = (1,) if high > 500 * low else (1, 2, 5)
-        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
-        axes.yaxis.set_minor_locator(NullLocator())
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: charts.short(value)))
+    return figure

@@ -8,35 +8,32 @@ from scipy.special import stdtrit
 
 from auf_bench.arrays import Array
 
-LEVEL = 0.95
-REPLAYS = 20_000
-
-
-def margin(error: Array, freedom: Array) -> Array:
-    """Half the width of Student's 95% interval, from a standard error. NaN for a single seed."""
-    half: Array = stdtrit(freedom, 0.5 + LEVEL / 2) * error
-    return half
+LEVEL = 0.95  # of every interval in a report, by convention
+REPLAYS = 20_000  # leaves a standard error of 0.001 in the 2.5% that each tail holds
 
 
 def mean_intervals(rows: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
-    """The `count`, `mean`, standard `error` and `margin` of a column in each group."""
+    """The `count`, `mean`, standard `error` and `margin` of a column in each group.
+
+    The margin is half of Student's interval: t(0.975, n - 1) s / √n, or NaN if n is 1.
+    """
     groups = rows.groupby(list(by), sort=False)[value]
-    table = pd.DataFrame({"count": groups.count(), "mean": groups.mean()})
-    table["error"] = groups.std() / np.sqrt(table["count"])
-    table["margin"] = margin(table["error"].to_numpy(), table["count"].to_numpy() - 1)
-    return table
+    table = pd.DataFrame({"count": groups.count(), "mean": groups.mean(), "error": groups.sem()})
+    return table.assign(margin=stdtrit(table["count"] - 1, 0.5 + LEVEL / 2) * table["error"])
 
 
 def pooled_margin(errors: Array, counts: Array) -> float:
-    """The margin of a plain average of independent means, by Welch and Satterthwaite."""
+    """The margin of a plain average of k independent means: t(0.975, ν) √(Σ e²) / k.
+
+    Each mean has the standard error e from n seeds, and ν = (Σ e²)² / Σ (e⁴ / (n - 1)) is Welch
+    and Satterthwaite's number of degrees of freedom.
+    """
     if counts.min() < 2:
         return np.nan
-    variances = errors**2
-    if not variances.any():
+    if not (variance := np.sum(errors**2)):
         return 0.0
-    shares = variances / variances.sum()
-    freedom = 1 / np.sum(shares**2 / (counts - 1))
-    return float(margin(np.sqrt(variances.sum()) / len(errors), freedom))
+    freedom = 1 / np.sum((errors**2 / variance) ** 2 / (counts - 1))
+    return float(stdtrit(freedom, 0.5 + LEVEL / 2) * np.sqrt(variance) / len(errors))
 
 
 def replay_range(
@@ -44,7 +41,8 @@ def replay_range(
 ) -> tuple[float, float]:
     """The central 95% of what a protocol of `runs` contexts, `trials` trials each, would report.
 
-    `chances` is the true chance of success in each measured context, over all seeds.
+    `chances` is the true chance of success in each measured context, over all seeds. A replay
+    draws `runs` of them, p, with replacement, and reports the mean of Binomial(trials, p) / trials.
     """
     drawn = rng.choice(chances, size=(REPLAYS, runs))
     means = rng.binomial(trials, drawn).sum(axis=1) / (runs * trials)

@@ -1,6 +1,5 @@
 """An experiment's cells, averaged over seeds, with every planned cell accounted for."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,12 +22,11 @@ class Summary:
     results: Results
 
     @property
-    def spec(self) -> Mapping[str, Any]:
-        spec: Mapping[str, Any] = self.results.manifest["spec"]
-        return spec
+    def spec(self) -> dict[str, Any]:
+        return dict(self.results.manifest["spec"])
 
     @cached_property
-    def entries(self) -> dict[str, Mapping[str, Any]]:
+    def entries(self) -> dict[str, dict[str, Any]]:
         """The spec's method entries, by label."""
         return {entry["label"]: entry for entry in self.spec["methods"]}
 
@@ -39,9 +37,8 @@ class Summary:
     @cached_property
     def methods(self) -> list[str]:
         """The labels, in the spec's order."""
-        present = self.groups["method"].unique()
-        known = set(present)
-        return [label for label in dict.fromkeys([*self.entries, *present]) if label in known]
+        present = dict.fromkeys(self.groups["method"])
+        return [label for label in self.entries | present if label in present]
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -49,6 +46,10 @@ class Summary:
 
     def labels_of(self, *names: str) -> list[str]:
         return [label for label, entry in self.entries.items() if entry["name"] in names]
+
+    def on(self, benchmark: str) -> pd.DataFrame:
+        """One benchmark's rows of `groups`."""
+        return self.groups[self.groups["benchmark"] == benchmark]
 
     def params(self, label: str, benchmark: str) -> dict[str, Any]:
         """The parameters that a method was given on a benchmark."""
@@ -69,16 +70,16 @@ class Summary:
     def groups(self) -> pd.DataFrame:
         """A row per benchmark, method and size: counts of seeds, and each measure's mean.
 
-        `<measure>_margin` is half the width of its 95% interval.
+        `<measure>_margin` is half the width of its 95% interval. `partial` marks a group with a
+        failed or missing seed.
         """
         status = self.cells["status"]
-        flags = self.cells[GROUP].assign(
-            planned=1, ok=status == "ok", failed=~status.isin(["ok", "missing"])
-        )
+        ok, missing = status == "ok", status == "missing"
+        flags = self.cells[GROUP].assign(planned=1, ok=ok, failed=~ok & ~missing, missing=missing)
         groups = flags.groupby(GROUP, sort=False).sum()
-        groups["missing"] = groups["planned"] - groups["ok"] - groups["failed"]
+        groups["partial"] = groups["ok"] < groups["planned"]
         for measure in _AVERAGED:
-            groups = groups.join(_named(mean_intervals(self.cells, GROUP, measure), measure))
+            groups = groups.join(_means(self.cells, measure))
         return self._with_leaders(groups.reset_index())
 
     def _with_leaders(self, groups: pd.DataFrame) -> pd.DataFrame:
@@ -86,16 +87,15 @@ class Summary:
 
         The leader is the best method with every seed done, the oracle aside. Equals both lead.
         """
-        able = (groups["ok"] == groups["planned"]) & ~groups["method"].isin(self.labels_of(ORACLE))
+        able = ~groups["partial"] & ~groups["method"].isin(self.labels_of(ORACLE))
         ordered = groups[able].sort_values("success", ascending=False, kind="stable")
         leaders = ordered.drop_duplicates(["benchmark", "n_train"])
         theirs = self.cells.merge(leaders[GROUP]).rename(columns={"success": "best"})
         pairs = self.cells.merge(theirs[["benchmark", "n_train", "seed", "best"]], how="left")
         pairs["behind"] = pairs["success"] - pairs["best"]
-        behind = _named(mean_intervals(pairs, GROUP, "behind"), "behind")
         top = groups["success"].where(able).groupby([groups["benchmark"], groups["n_train"]])
         leads = able & (groups["success"] == top.transform("max"))
-        return groups.join(behind, on=GROUP).assign(leads=leads)
+        return groups.join(_means(pairs, "behind"), on=GROUP).assign(leads=leads)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -106,13 +106,11 @@ class Summary:
         groups = self.groups[~self.groups["method"].isin(self.labels_of(ORACLE))]
         by_method = groups.groupby(["n_train", "method"], sort=False)
         table = by_method[["planned", "ok", "leads"]].sum()
-        errors, counts = groups["regret_error"].to_numpy(), groups["ok"].to_numpy()
-        rows = by_method.indices
-        table["regret"] = by_method["regret"].mean()
+        table[["regret", "worst"]] = by_method["regret"].agg(["mean", "max"])
         table["regret_margin"] = [
-            pooled_margin(errors[rows[k]], counts[rows[k]]) for k in table.index
+            pooled_margin(rows["regret_error"].to_numpy(), rows["ok"].to_numpy())
+            for _, rows in by_method
         ]
-        table["worst"] = by_method["regret"].max()
         table.loc[table["ok"] < table["planned"], ["regret", "regret_margin", "worst"]] = np.nan
         table["place"] = table.groupby("n_train")["regret"].rank(method="min")
         return table.reset_index().sort_values(["n_train", "regret"], kind="stable")
@@ -125,12 +123,12 @@ class Summary:
         return [label for label in self.methods if label in kept]
 
 
-def _named(intervals: pd.DataFrame, measure: str) -> pd.DataFrame:
+def _means(cells: pd.DataFrame, measure: str) -> pd.DataFrame:
     names = {"mean": measure, "error": f"{measure}_error", "margin": f"{measure}_margin"}
-    return intervals[list(names)].rename(columns=names)
+    return mean_intervals(cells, GROUP, measure)[list(names)].rename(columns=names)
 
 
-def _planned(spec: Mapping[str, Any]) -> pd.DataFrame:
+def _planned(spec: dict[str, Any]) -> pd.DataFrame:
     cells = [
         (benchmark["name"], method["label"], size, seed)
         for benchmark in spec["benchmarks"]

@@ -26,10 +26,6 @@ class Sweep:
     rows: pd.DataFrame
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def families(
     summary: Summary, benchmark: str, swept: tuple[str, ...]
 ) -> Iterator[tuple[str, dict[str, Any], dict[str, tuple[Any, ...]]]]:
@@ -47,14 +43,13 @@ def sweeps(summary: Summary, *swept: str) -> list[Sweep]:
     found = []
     columns = [f"value{index}" for index in range(len(swept))]
     for benchmark in summary.benchmarks:
-        groups = summary.groups[summary.groups["benchmark"] == benchmark]
         for name, fixed, members in families(summary, benchmark, swept):
-            points = {label: v for label, v in members.items() if all(map(is_number, v))}
+            points = {label: v for label, v in members.items() if {*map(type, v)} <= {int, float}}
             if len(set(points.values())) < 2:
                 continue
             values = pd.DataFrame(list(points.values()), index=list(points), columns=columns)
             # Two sweeps may both pass through one point, under two labels.
-            rows = groups.join(values, on="method", how="inner")
+            rows = summary.on(benchmark).join(values, on="method", how="inner")
             for _, part in rows.drop_duplicates(["n_train", *columns]).groupby("n_train"):
                 found.append(Sweep(benchmark, int(part["n_train"].iloc[0]), name, fixed, part))
     return found
