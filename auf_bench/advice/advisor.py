@@ -21,6 +21,7 @@ from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading, fold
+from auf_bench.tables.dataset import Dataset
 from auf_bench.tables.new_rows import NewRows, typed_like
 from auf_bench.tables.reader import Rows
 from auf_bench.tables.sources import from_frame
@@ -37,8 +38,8 @@ class Recipe:
     method: Method
     seed: int
 
-    def fit(self, task: Task, rows: pd.DataFrame, *purpose: str | int) -> Policy:
-        return self.method.fit(task, rows.copy(deep=False), rng_for("advice", self.seed, *purpose))
+    def fit(self, task: Task, data: Dataset, *purpose: str | int) -> Policy:
+        return self.method.fit(task, data.complete(), rng_for("advice", self.seed, *purpose))
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +64,7 @@ class Advisor:
             notes = (*history.notes, *check_history(task, history.frame))
         except InputError as error:
             raise InputError(" ".join([f"{history.source}: {error}", *history.notes])) from None
-        policy = recipe.fit(task, history.frame)
+        policy = recipe.fit(task, Dataset.of(history.frame))
         return cls(task, history, reading, recipe, policy, Screen(task, history.frame), notes)
 
     def __repr__(self) -> str:

@@ -19,8 +19,9 @@ from auf_bench.methods.base import Estimator
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.graph import descendants
-from auf_bench.problem.task import Task
+from auf_bench.problem.task import Stage, Task
 from auf_bench.progress import Progress
+from auf_bench.tables.dataset import Dataset
 
 FOLDS = 3
 MOST_ROWS = 3000
@@ -83,7 +84,7 @@ def observed_task(task: Task) -> Task | None:
         elif name not in affected:
             context.append(name)
     altered = tuple(name for name in task.actions if name in tested)
-    return replace(task, context=tuple(context), allowed_sets=(altered,)) if altered else None
+    return replace(task, stage=Stage(tuple(context), (altered,))) if altered else None
 
 
 def cross_validate(advisor: Advisor, task: Task, progress: Progress) -> Calibration:
@@ -98,10 +99,10 @@ def cross_validate(advisor: Advisor, task: Task, progress: Progress) -> Calibrat
     predicted = np.full(len(rows), np.nan)
     for fold in range(FOLDS):
         progress("Cross-validating", fold, FOLDS)
-        train = rows[folds != fold].reset_index(drop=True)
+        train = Dataset.of(rows).take(np.flatnonzero(folds != fold))
         policy = advisor.recipe.fit(task, train, "fold", fold)
         assert isinstance(policy, Estimator)
-        held = rows[(folds == fold) & _is_covered(task, train, rows)]
+        held = rows[(folds == fold) & _is_covered(task, train.frame, rows)]
         actions = left_alone(task, len(held))
         for name in task.allowed_sets[0]:
             actions[name] = held[name].to_numpy()

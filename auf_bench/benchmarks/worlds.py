@@ -70,9 +70,9 @@ class Worlds:
             yield self.simulate(rows[part], {name: v[part] for name, v in actions.items()})
 
     def success(self, rows: Array, actions: Values) -> Array:
-        """(len(rows), K): the share of draws that meet the goal."""
-        goal = self.benchmark.task.goal
-        return np.concatenate([goal.holds(y).mean(axis=-1) for y in self.blocks(rows, actions)])
+        """(len(rows), K): the objective's mean over the draws."""
+        value = self.benchmark.task.objective.value
+        return np.concatenate([value(y).mean(axis=-1) for y in self.blocks(rows, actions)])
 
     def score(self, actions: pd.DataFrame) -> Array:
         """(C,): the success of a table of actions, in which a missing value is left alone."""

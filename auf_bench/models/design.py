@@ -44,15 +44,14 @@ class GoalAxis:
 
 @dataclass(frozen=True)
 class Design:
-    """The goal is `matrix` y <= `bounds`, where y holds the standardised `quantities`."""
+    """`region` is the goal on y, the standardised `quantities`, with sides of unit length."""
 
     task: Task
     encoding: Encoding
     table: dict[str, Array]
     shares: dict[str, Array]  # how often each level of each category occurs
     quantities: tuple[GoalAxis, ...]
-    matrix: Array
-    bounds: Array
+    region: Region
 
     @classmethod
     def fit(cls, task: Task, rows: pd.DataFrame) -> "Design":
@@ -66,18 +65,12 @@ class Design:
                 )
             if column.levels is not None:
                 shares[name] = np.bincount(table[name].astype(int)) / len(rows)
-        bounds = Region.fit(task.goal, encoding, rows).bounds
-        terms = task.goal.terms
+        terms, fitted = task.goal.terms, Region.fit(task.goal, encoding, rows)
         quantities = [GoalAxis.fit(t, encoding.columns[t.name], table[t.name]) for t in terms]
         raw = np.array([[s.weights.get(t, 0.0) for t in terms] for s in task.goal.constraints])
-        matrix, bounds = (
-            raw * [q.scale for q in quantities],
-            bounds - raw @ [q.mean for q in quantities],
-        )
-        size = np.linalg.norm(matrix, axis=1)
-        return cls(
-            task, encoding, table, shares, tuple(quantities), matrix / size[:, None], bounds / size
-        )
+        axes = {repr(q.term): Column(None, q.mean, q.scale) for q in quantities}
+        region = Region(axes, raw, fitted.bounds, fitted.scales).standardised()
+        return cls(task, encoding, table, shares, tuple(quantities), region)
 
     @property
     def n_rows(self) -> int:
@@ -109,5 +102,5 @@ class Design:
 
     def success(self, y: Array) -> Array:
         """The share of draws that meet the goal, for y of shape (contexts, draws, quantities)."""
-        inside = self.matrix @ y.swapaxes(1, 2) <= self.bounds[:, None]
+        inside = self.region.matrix @ y.swapaxes(1, 2) <= self.region.bounds[:, None]
         return np.asarray(inside.all(axis=1).mean(axis=1))

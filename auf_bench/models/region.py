@@ -41,6 +41,19 @@ class Region:
         edges = np.cumsum([column.width for column in self.outcomes.values()])[:-1]
         return dict(zip(self.outcomes, np.split(self.matrix, edges, axis=1), strict=True))
 
+    def standardised(self) -> "Region":
+        """The same region on standardised outcomes, with each side's weights of unit length."""
+        columns = self.outcomes.values()
+        means, scales = np.repeat(
+            [(c.mean, c.scale) for c in columns], [c.width for c in columns], 0
+        ).T
+        matrix = self.matrix * scales
+        size = np.linalg.norm(matrix, axis=1)
+        size[size == 0] = 1
+        plain = {name: Column(column.levels) for name, column in self.outcomes.items()}
+        bounds = (self.bounds - self.matrix @ means) / size
+        return Region(plain, matrix / size[:, None], bounds, self.scales / size)
+
     def margins(self, values: Values) -> Array:
         """b - M y for encoded outcomes, of shape (..., sides). All are positive inside."""
         margins = self.bounds

@@ -9,9 +9,18 @@ from auf_bench.errors import InputError, unknown, within
 from auf_bench.problem.actions import Action, Interval, Option, box, enumerate_options
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, Graph, ancestors, descendants, given
+from auf_bench.problem.objective import Objective
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What is seen, and then the sets of actions that may be set. Setting none is allowed too."""
+
+    see: tuple[str, ...]
+    alter: tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -19,15 +28,13 @@ class Task:
     """Everything that a method is told besides the rows. Constructing one checks it.
 
     `categorical` names the variables known to be categories; a column of text is one too.
-    Leaving everything alone is always allowed, and is not among `allowed_sets`.
     """
 
-    context: tuple[str, ...]
+    stage: Stage
     actions: dict[str, Action]
-    goal: Goal
+    objective: Objective
     graph: Graph
     categorical: frozenset[str]
-    allowed_sets: tuple[tuple[str, ...], ...]
 
     def __post_init__(self) -> None:
         self._check_roles()
@@ -38,13 +45,25 @@ class Task:
             enumerate_options(self.actions, self.allowed_sets)
 
     @property
+    def context(self) -> tuple[str, ...]:
+        return self.stage.see
+
+    @property
+    def allowed_sets(self) -> tuple[tuple[str, ...], ...]:
+        return self.stage.alter
+
+    @property
+    def goal(self) -> Goal:
+        return self.objective.goal
+
+    @property
     def variables(self) -> tuple[str, ...]:
         """Every column that the history needs."""
         return tuple(self.graph.parents)
 
     @property
     def outcomes(self) -> tuple[str, ...]:
-        return self.goal.outcomes
+        return self.objective.outcomes
 
     @property
     def options(self) -> tuple[Option, ...]:

@@ -9,7 +9,8 @@ from auf_bench.problem.actions import Action, Discrete, Interval
 from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, Graph, without
-from auf_bench.problem.task import Task
+from auf_bench.problem.objective import Objective
+from auf_bench.problem.task import Stage, Task
 from auf_bench.specs.task_schema import ActionEntry, TaskFile
 from auf_bench.validation import validated
 
@@ -146,7 +147,8 @@ def _task(spec: TaskFile, goal: Goal, graph: Graph, text: Iterable[str] = ()) ->
             actions[name] = action = _action(entry)
         if isinstance(action, Discrete) and isinstance(action.values[0], str):
             categorical.add(name)
-    return Task(tuple(spec.context), actions, goal, graph, frozenset(categorical), _sets(spec))
+    stage = Stage(tuple(spec.context), _sets(spec))
+    return Task(stage, actions, Objective(goal), graph, frozenset(categorical))
 
 
 def _action(entry: ActionEntry) -> Action:

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.optimize import Bounds, minimize
 
 from auf_bench.arrays import Array
+from auf_bench.decide.search import Optimum
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.linear_policy import LinearPolicy, Programme, one_by_one, reach
 from auf_bench.methods.baselines.margins import Margins, log_mass
-from auf_bench.methods.baselines.parametric import Choice, all_ok
 from auf_bench.methods.baselines.programmes import Box, deepest, descend
 from auf_bench.models.design import Design
 from auf_bench.problem.actions import Option
@@ -29,11 +29,11 @@ class Care(Settings):
 
 
 class CarePolicy(LinearPolicy):
-    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Choice:
+    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Optimum:
         return most_probable(margins, slack, box)
 
 
-def most_probable(margins: Margins, slack: Array, box: Box) -> Choice:
+def most_probable(margins: Margins, slack: Array, box: Box) -> Optimum:
     """The merit is the log of the probability or, if the goal is no rectangle, of its bound."""
     if not margins.is_rectangle:
         return one_by_one(partial(_inner_rectangle, margins.noise), margins.gains, slack, box)
@@ -45,7 +45,7 @@ def most_probable(margins: Margins, slack: Array, box: Box) -> Choice:
     else:
         points = np.clip(0.0, *box)
     logs = log_mass(*margins.ends(margins.remaining(slack, points)))
-    return Choice(points, logs.sum(axis=1, keepdims=True), all_ok(len(points)))
+    return Optimum(points, logs.sum(axis=1, keepdims=True))
 
 
 def _loss(lower: Array, upper: Array) -> tuple[float, Array, Array]:

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from auf_bench.arrays import Array, Values
+from auf_bench.decide.search import Optimum
 from auf_bench.methods.baselines.margins import Margins, log_mass
-from auf_bench.methods.baselines.parametric import Choice, ParametricPolicy
+from auf_bench.methods.baselines.parametric import ParametricPolicy
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design
 from auf_bench.models.linear import LinearGaussian
@@ -28,17 +29,20 @@ class LinearPolicy(ParametricPolicy):
         self._normals = ndtri(even_uniforms(_ESTIMATE_DRAWS, len(design.quantities), rng))
 
     @abstractmethod
-    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Choice:
+    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Optimum:
         """The best point of each box, where `slack` (n, sides) is that of the point zero."""
 
-    def choose(self, option: Option, known: Values, box: Box) -> Choice:
+    def choose(self, option: Option, known: Values, box: Box) -> Optimum:
         margins, slack = self._margins(option, known, len(box[0]))
         # Contexts that differ only in what has no effect pose the same problem.
         _, first, copies = np.unique(
             np.hstack([slack, *box]), axis=0, return_index=True, return_inverse=True
         )
-        choice = self.solve(option, margins, slack[first], (box[0][first], box[1][first]))
-        return Choice(*(part[copies.ravel()] for part in choice))
+        points, merit, notes = self.solve(
+            option, margins, slack[first], (box[0][first], box[1][first])
+        )
+        notes = np.broadcast_to(notes, len(first))
+        return Optimum(*(part[copies.ravel()] for part in (points, merit, notes)))
 
     def success(self, altered: tuple[str, ...], known: Values, n: int) -> Array:
         return self.probability(*self._margins(Option(altered, {}), known, n))
@@ -50,8 +54,10 @@ class LinearPolicy(ParametricPolicy):
 
     def _margins(self, option: Option, known: Values, n: int) -> tuple[Margins, Array]:
         response, design = self.model.response(option.altered), self.design
-        margins = Margins.of(design.matrix, response.effect(option.free), response.root)
-        slack = design.bounds - np.einsum("nq,sq->ns", response.mean(known, n), design.matrix)
+        margins = Margins.of(design.region.matrix, response.effect(option.free), response.root)
+        slack = design.region.bounds - np.einsum(
+            "nq,sq->ns", response.mean(known, n), design.region.matrix
+        )
         return margins, slack / margins.spread
 
 
@@ -92,7 +98,7 @@ def one_by_one(
     slack: Array,
     box: Box,
     origin: Array | float = 0.0,
-) -> Choice:
+) -> Optimum:
     """Apply a solver, which returns v, its merit and a note, to each context."""
     points, merits, notes = [], [], []
     for row, low, high in zip(slack, *box, strict=True):
@@ -101,7 +107,7 @@ def one_by_one(
         points.append(problem.raw(v))
         merits.append([merit])
         notes.append(note)
-    return Choice(np.array(points), np.array(merits, dtype=float), np.array(notes, dtype=object))
+    return Optimum(np.array(points), np.array(merits, dtype=float), np.array(notes, dtype=object))
 
 
 def reach(target: Array, weights: Array, box: Box) -> Array:

@@ -9,11 +9,11 @@ from pydantic import Field, PositiveFloat
 from scipy.special import chdtri
 
 from auf_bench.arrays import Array
+from auf_bench.decide.search import Optimum
 from auf_bench.errors import InputError, unknown
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.linear_policy import LinearPolicy, Programme, one_by_one
 from auf_bench.methods.baselines.margins import Margins
-from auf_bench.methods.baselines.parametric import Choice
 from auf_bench.methods.baselines.programmes import Box, deepest, descend
 from auf_bench.models.design import Design
 from auf_bench.problem.actions import Option
@@ -65,15 +65,15 @@ class MicnsPolicy(LinearPolicy):
         self.settings = settings
         self.radius = float(np.sqrt(chdtri(len(design.quantities), 1 - settings.tau)))
 
-    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Choice:
+    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Optimum:
         cost = self.settings.cost(list(option.free))
         points, radii, notes = cheapest(margins, slack, box, cost, self.radius)
         priced = [name for name in option.fixed if name not in self.design.shares]
         fixed_cost = self.settings.cost(priced)(np.array([option.fixed[name] for name in priced]))
-        return Choice(points, np.column_stack([radii, -cost(points) - fixed_cost]), notes)
+        return Optimum(points, np.column_stack([radii, -cost(points) - fixed_cost]), notes)
 
 
-def cheapest(margins: Margins, slack: Array, box: Box, cost: Cost, radius: float) -> Choice:
+def cheapest(margins: Margins, slack: Array, box: Box, cost: Cost, radius: float) -> Optimum:
     """The cheapest points that keep the noise's ellipsoid of radius κ inside the goal.
 
     The merit is κ: `radius`, or the highest that can be reached if that is less.
@@ -86,7 +86,7 @@ def cheapest(margins: Margins, slack: Array, box: Box, cost: Cost, radius: float
         found = one_by_one(solve, margins.gains, slack[short], boxes, cost.reference)
         points[short], radii[short] = found.points, found.merit[:, 0]
     notes = np.where(radii < radius - _ROOM, "relaxed", "ok").astype(object)
-    return Choice(points, radii[:, None], notes)
+    return Optimum(points, radii[:, None], notes)
 
 
 def _programme(cost: Cost, radius: float, problem: Programme) -> tuple[Array, float, str]:

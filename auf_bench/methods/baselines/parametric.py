@@ -1,34 +1,29 @@
-"""What the parametric baselines share: trying each option, and judging any table of actions."""
+"""What the parametric baselines share: deciding by their own rule, and judging any actions."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array, Values
+from auf_bench.decide.batches import in_batches
+from auf_bench.decide.search import Optimum, search
+from auf_bench.decide.selection import select
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.actions import Option
-from auf_bench.problem.choices import action_table, by_altered_set, left_alone
+from auf_bench.problem.choices import by_altered_set, left_alone
 from auf_bench.problem.decisions import Decisions
+from auf_bench.problem.feasible import Domain, FeasibleSet
 from auf_bench.tables.encoding import UNSEEN
 
 _CONTEXTS_AT_ONCE = 2048
-_TIE = 1e-9
-
-
-class Choice(NamedTuple):
-    """An option's best point in each of n contexts."""
-
-    points: Array  # (n, free actions)
-    merit: Array  # (n, criteria): higher is better, and a later criterion only breaks ties
-    notes: Array  # (n,)
 
 
 class ParametricPolicy(ABC):
-    """Takes the option of highest merit, the first listed on a tie.
+    """Always acts, as the papers do.
 
     In the methods below, `known` holds encoded values of shape (n,).
     """
@@ -40,7 +35,7 @@ class ParametricPolicy(ABC):
         self.task = design.task
 
     @abstractmethod
-    def choose(self, option: Option, known: Values, box: Box) -> Choice:
+    def choose(self, option: Option, known: Values, box: Box) -> Optimum:
         """Search the box, given the context and the option's discrete values."""
 
     @abstractmethod
@@ -48,27 +43,17 @@ class ParametricPolicy(ABC):
         """The model's chance of meeting the goal, given the context and the altered values."""
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
-        encoding, n = self.design.encoding, len(contexts)
-        options = encoding.seen(self.task.options)
-        known = encoding.encode(contexts, self.task.context)
-        chosen, notes = np.full(n, -1), np.full(n, "infeasible", dtype=object)
-        points = [np.empty((n, len(option.free))) for option in options]
-        for part in blocks(n, 1, _CONTEXTS_AT_ONCE):
-            rows, best = contexts.iloc[part], None
-            given = {name: values[part] for name, values in known.items()}
-            for index, option in enumerate(options):
-                fixed = {name: np.full(len(rows), v) for name, v in encoding.fixed(option).items()}
-                box = self.task.box(option.free, rows)
-                choice = self.choose(option, given | fixed, box)
-                points[index][part] = np.clip(choice.points, *box)
-                wins = np.full(len(rows), True) if best is None else _beats(choice.merit, best)
-                best = choice.merit if best is None else np.where(wins[:, None], choice.merit, best)
-                chosen[part][wins], notes[part][wins] = index, choice.notes[wins]
-        actions = action_table(self.task, options, points, chosen)
+        return in_batches(self._decide, self.task, contexts, _CONTEXTS_AT_ONCE)
+
+    def _decide(self, contexts: pd.DataFrame) -> Decisions:
+        task, encoding = self.task, self.design.encoding
+        scorer = _PaperRule(self, encoding.encode(contexts, task.context))
+        feasible = FeasibleSet(task, contexts, encoding.seen(task.options))
+        actions, _, notes = select(search(scorer, feasible))
         return Decisions(
             actions,
             estimate=self.estimate(contexts, actions),
-            no_action=self.estimate(contexts, left_alone(self.task, n)),
+            no_action=self.estimate(contexts, left_alone(task, len(contexts))),
             notes=notes.tolist(),
             warnings=self.warnings,
         )
@@ -87,11 +72,12 @@ class ParametricPolicy(ABC):
         return estimates
 
 
-def all_ok(n: int) -> Array:
-    return np.full(n, "ok", dtype=object)
+@dataclass(frozen=True)
+class _PaperRule:
+    policy: ParametricPolicy
+    known: dict[str, Array]
 
-
-def _beats(merit: Array, best: Array) -> Array:
-    differs = ~np.isclose(merit, best, rtol=_TIE, atol=0)
-    deciding = differs.argmax(axis=1)
-    return np.asarray((differs & (merit > best))[np.arange(len(merit)), deciding])
+    def best(self, domain: Domain) -> Optimum:
+        fixed = self.policy.design.encoding.fixed(domain.option)
+        known = self.known | {name: np.full(len(domain.low), v) for name, v in fixed.items()}
+        return self.policy.choose(domain.option, known, (domain.low, domain.high))

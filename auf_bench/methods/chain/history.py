@@ -1,7 +1,7 @@
 """The training rows in a form that carries no trace of units, names or column order."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,17 +23,6 @@ def rounded(values: Array | float) -> Array:
 
 
 @dataclass(frozen=True)
-class Side:
-    """One side of the goal on standardised outcomes: the sum of `parts` is at most `bound`.
-
-    A number's part is its one weight times its value; a category's is its level's entry.
-    """
-
-    parts: dict[str, Array]
-    bound: float
-
-
-@dataclass(frozen=True)
 class History:
     """`table` holds standardised numbers and category codes. `order` comes from the values.
 
@@ -44,7 +33,7 @@ class History:
     encoding: Encoding
     table: dict[str, Array]
     order: tuple[str, ...]
-    sides: tuple[Side, ...]
+    region: Region  # on the standardised outcomes
     ranges: dict[str, tuple[float, float]]
 
     @classmethod
@@ -55,10 +44,11 @@ class History:
         table = _standardised(encoding, rows, task.variables)
         probe = spread_rows(len(rows), _ORDERING_ROWS)
         order = tuple(sorted(table, key=lambda name: table[name][probe].tolist()))
-        region = Region.fit(task.goal, encoding, rows)
+        region = Region.fit(task.goal, encoding, rows).standardised()
+        region = replace(region, matrix=rounded(region.matrix), bounds=rounded(region.bounds))
         numeric = [name for name in task.actions if encoding.columns[name].levels is None]
         ranges = {name: _observed_range(rows[name].to_numpy(dtype=float)) for name in numeric}
-        return cls(task, encoding, table, order, _sides(region), ranges)
+        return cls(task, encoding, table, order, region, ranges)
 
     def __len__(self) -> int:
         return len(self.table[self.order[0]])
@@ -107,18 +97,3 @@ def _robust(column: Column, values: "pd.Series") -> Column:
     low, high = np.quantile(numbers, [0.01, 0.99], method="nearest")
     numbers = np.clip(numbers, low, high)
     return Column(None, float(numbers.mean()), float(numbers.std())) if high > low else column
-
-
-def _sides(region: Region) -> tuple[Side, ...]:
-    sides = []
-    for k, bound in enumerate(region.bounds):
-        parts = {}
-        for name, weights in region.weights.items():
-            if weights[k].any():
-                column = region.outcomes[name]
-                parts[name] = weights[k] * column.scale
-                bound -= weights[k, 0] * column.mean
-        size = max((np.abs(part).max() for part in parts.values()), default=1.0)
-        parts = {name: rounded(part / size) for name, part in parts.items()}
-        sides.append(Side(parts, float(rounded(bound / size))))
-    return tuple(sides)

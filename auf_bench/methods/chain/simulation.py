@@ -105,8 +105,15 @@ class Simulation:
         }
         self.noise = {name: noise[:, :draws] for name, noise in network.noise.items()}
         self.outcomes = [name for name in self.samplers if name in self.history.task.outcomes]
+        region = self.history.region
+        self.weights = {name: region.weights[name] for name in self.outcomes}
+        # For each side of the goal, the outcomes that enter it, in the order of evaluation.
+        self.sides = [
+            [name for name in self.outcomes if self.weights[name][side].any()]
+            for side in range(len(region.bounds))
+        ]
         # A side that names only levels which never occurred is met always or never.
-        self.possible = all(side.parts or side.bound >= 0 for side in self.history.sides)
+        self.possible = bool((region.matrix.any(axis=1) | (region.bounds >= 0)).all())
 
     def chance(self, known: Values, n: int) -> Array:
         """(n, K): the probability of the goal, for known values of shape (n or 1, K or 1, 1)."""
@@ -154,23 +161,17 @@ class Simulation:
     @cached_property
     def _drawn(self) -> set[str]:
         """The variables and residuals whose values something later needs."""
-        sides = self.history.sides
-        needed = {name for side in sides for name in side.parts if name != self._last(side.parts)}
+        needed = {name for names in self.sides for name in names[:-1]}
         needed.update(parent for sampler in self.samplers.values() for parent in sampler.parents)
         return needed | {name for name in self.outcomes if residual_name(name) in needed}
 
-    def _last(self, names: Values) -> str | None:
-        return max(names, key=self.outcomes.index, default=None)
-
     def _limits(self, name: str, values: Values) -> Limits:
-        history = self.history
-        sides = [side for side in history.sides if self._last(side.parts) == name]
-        rooms = []
+        history, rooms = self.history, []
+        sides = [side for side, names in enumerate(self.sides) if names[-1:] == [name]]
         for side in sides:
-            room = np.asarray(side.bound, dtype=np.float32)
-            for other in (
-                other for other in self.outcomes if other in side.parts and other != name
-            ):
-                room = room - _part(side.parts[other], values[other], bool(history.levels(other)))
+            room = np.asarray(history.region.bounds[side])
+            for other in self.sides[side][:-1]:
+                weights = self.weights[other][side]
+                room = room - _part(weights, values[other], bool(history.levels(other)))
             rooms.append(room)
-        return Limits([side.parts[name] for side in sides], rooms, bool(history.levels(name)))
+        return Limits(list(self.weights[name][sides]), rooms, bool(history.levels(name)))

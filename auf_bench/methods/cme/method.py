@@ -1,13 +1,17 @@
 """`cme`, the paper's Algorithm 1, and its ablation `cme-single`."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat
 
-from auf_bench.arrays import Array
+from auf_bench.arrays import Array, Values
+from auf_bench.decide.batches import in_batches
+from auf_bench.decide.search import Optimum, search
+from auf_bench.decide.selection import select
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.methods.base import KernelSettings
 from auf_bench.methods.cme.estimator import Embedding, Estimation, Space
@@ -16,8 +20,9 @@ from auf_bench.models.region import Region
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.ridge import MAX_AUTO_RANK
 from auf_bench.problem.actions import Interval
-from auf_bench.problem.choices import action_table, by_altered_set
+from auf_bench.problem.choices import by_altered_set
 from auf_bench.problem.decisions import Decisions
+from auf_bench.problem.feasible import Domain, FeasibleSet
 from auf_bench.problem.task import Task
 from auf_bench.tables.encoding import Encoding
 
@@ -103,26 +108,17 @@ class CmePolicy:
     warnings: tuple[str, ...]
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
-        options, n = self.encoding.seen(self.task.options), len(contexts)
-        known = self.encoding.encode(contexts, self.task.context)
-        points = [np.empty((n, len(option.free))) for option in options]
-        scores = np.full((len(options) + 1, n), -np.inf)
-        for altered, objective in self.objectives.items():
-            low, high = self.task.box(objective.free.names, contexts)
-            for part in blocks(n, len(objective.alpha), _WEIGHTS_AT_ONCE):
-                values = {name: column[part] for name, column in known.items()}
-                weights = objective.weights(values, part.stop - part.start)
-                hopeful = weights.max(axis=1) > 0
-                for j in (j for j, option in enumerate(options) if option.altered == altered):
-                    fixed = self.encoding.fixed(options[j])
-                    best = objective.maximise(weights, fixed, (low[part], high[part]))
-                    actions = fixed | dict(zip(options[j].free, best.T, strict=True))
-                    points[j][part] = best
-                    scores[j, part] = np.where(hopeful, objective.value(weights, actions), -np.inf)
-        acts = np.isfinite(best_scores := scores.max(axis=0))
+        width = max(len(objective.alpha) for objective in self.objectives.values())
+        return in_batches(self._decide, self.task, contexts, _WEIGHTS_AT_ONCE // width)
+
+    def _decide(self, contexts: pd.DataFrame) -> Decisions:
+        scorer = _KernelSum(self, self.encoding.encode(contexts, self.task.context))
+        feasible = FeasibleSet(self.task, contexts, self.encoding.seen(self.task.options))
+        actions, scores, _ = select(search(scorer, feasible), stay=-np.inf)
+        acts = np.isfinite(scores)
         return Decisions(
-            action_table(self.task, options, points, np.where(acts, scores.argmax(axis=0), -1)),
-            estimate=np.where(acts, best_scores, 0.0),
+            actions,
+            estimate=np.where(acts, scores, 0.0),
             is_probability=False,
             notes=np.where(acts, "ok", "no similar history speaks for any action").tolist(),
             warnings=self.warnings,
@@ -140,3 +136,19 @@ class CmePolicy:
                 weights = objective.weights(known, len(rows[part]))
                 estimates[rows[part]] = objective.value(weights, chosen)
         return estimates
+
+
+class _KernelSum:
+    """J in a batch of contexts. The options of one altered set, which come together, share ω."""
+
+    def __init__(self, policy: CmePolicy, known: Values) -> None:
+        self.policy = policy
+        self.weights = lru_cache(1)(lambda altered, n: policy.objectives[altered].weights(known, n))
+
+    def best(self, domain: Domain) -> Optimum:
+        option, objective = domain.option, self.policy.objectives[domain.option.altered]
+        weights = self.weights(option.altered, len(domain.low))
+        fixed = self.policy.encoding.fixed(option)
+        points = objective.maximise(weights, fixed, (domain.low, domain.high))
+        value = objective.value(weights, fixed | dict(zip(option.free, points.T, strict=True)))
+        return Optimum(points, np.where(weights.max(axis=1) > 0, value, -np.inf)[:, None])

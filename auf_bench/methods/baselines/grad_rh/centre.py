@@ -26,7 +26,9 @@ class Target:
         scales = design.scales
         units = scales / scales.min() if raw_units else np.ones(len(scales))
         matrix, bounds = _closed(design)
-        return cls(*chebyshev(matrix, bounds, units), units, len(bounds) > len(design.bounds))
+        return cls(
+            *chebyshev(matrix, bounds, units), units, len(bounds) > len(design.region.bounds)
+        )
 
 
 def chebyshev(matrix: Array, bounds: Array, units: Array) -> tuple[Array, float]:
@@ -47,7 +49,7 @@ def chebyshev(matrix: Array, bounds: Array, units: Array) -> tuple[Array, float]
 
 def _closed(design: Design) -> tuple[Array, Array]:
     """The goal, with a side added at the training extreme wherever a quantity is unbounded."""
-    matrix, bounds, q = design.matrix, design.bounds, len(design.quantities)
+    matrix, bounds, q = design.region.matrix, design.region.bounds, len(design.quantities)
     anywhere = np.full(q, -np.inf), np.full(q, np.inf)
     sides, limits = [], []
     for axis, quantity in zip(np.eye(q), design.quantities, strict=True):

@@ -7,12 +7,13 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from auf_bench.arrays import Array, Values
+from auf_bench.decide.search import Optimum
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.grad_rh.adam import Adam
 from auf_bench.methods.baselines.grad_rh.centre import Target
 from auf_bench.methods.baselines.grad_rh.forms import Form, LinearForm, NetworkForm, Rehearsal
 from auf_bench.methods.baselines.grad_rh.network import Training
-from auf_bench.methods.baselines.parametric import Choice, ParametricPolicy, all_ok
+from auf_bench.methods.baselines.parametric import ParametricPolicy
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design
 from auf_bench.numerics.batching import blocks
@@ -78,14 +79,14 @@ class GradRhPolicy(ParametricPolicy):
             centre[label] = float(quantity.mean + quantity.scale * value)
         return centre
 
-    def choose(self, option: Option, known: Values, box: Box) -> Choice:
+    def choose(self, option: Option, known: Values, box: Box) -> Optimum:
         low, high = box
         points, merit = np.empty(low.shape), np.empty((len(low), 2))
         start = np.array([self._start[name] for name in option.free])
         for part in blocks(len(low), len(self.noise), _DRAWS_AT_ONCE):
             simulate = self._rehearsal(option.altered, known, part, self.noise)
             points[part], merit[part] = self._descend(simulate, start, (low[part], high[part]))
-        return Choice(points, merit, all_ok(len(low)))
+        return Optimum(points, merit)
 
     def success(self, altered: tuple[str, ...], known: Values, n: int) -> Array:
         shares = np.empty(n)

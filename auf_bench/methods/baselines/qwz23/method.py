@@ -8,10 +8,10 @@ from pydantic import Field
 from scipy.special import betaincinv
 
 from auf_bench.arrays import Array
+from auf_bench.decide.search import Optimum
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.linear_policy import LinearPolicy
 from auf_bench.methods.baselines.margins import Margins
-from auf_bench.methods.baselines.parametric import Choice
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.methods.baselines.qwz23.search import most_scenarios
 from auf_bench.models.design import Design
@@ -47,7 +47,7 @@ class Qwz23Policy(LinearPolicy):
         shape = (2, settings.scenarios, len(design.quantities))
         self._training, self._validation = rng.standard_normal(shape)
 
-    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Choice:
+    def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Optimum:
         shifts = margins.shifts(self._training)
         return most_scenarios(margins.gains, shifts, slack, box, self.settings.node_limit)
 

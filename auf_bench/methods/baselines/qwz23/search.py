@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from auf_bench.arrays import Array
+from auf_bench.decide.search import Optimum
 from auf_bench.methods.baselines.linear_policy import Programme, one_by_one, reach, unit_steps
-from auf_bench.methods.baselines.parametric import Choice, all_ok
 from auf_bench.methods.baselines.programmes import Box, deepest, most_switched_on
 from auf_bench.methods.baselines.qwz23.sweep import ROUNDING, Plane, interval, sweep
 from auf_bench.numerics.batching import blocks
@@ -19,12 +19,12 @@ from auf_bench.numerics.batching import blocks
 _RANK_TOLERANCE = 1e-10
 
 
-def most_scenarios(gains: Array, shifts: Array, slack: Array, box: Box, node_limit: int) -> Choice:
+def most_scenarios(gains: Array, shifts: Array, slack: Array, box: Box, node_limit: int) -> Optimum:
     """A point for each row of `slack`. The merit is its count, taken afresh at that point."""
     scaled = gains * unit_steps(gains)
     _, sizes, axes = np.linalg.svd(scaled)
     rank = int((sizes > _RANK_TOLERANCE).sum())
-    idle, notes = np.clip(0.0, *box), all_ok(len(slack))
+    idle, notes = np.clip(0.0, *box), np.array(["ok"] * len(slack), dtype=object)
     if rank == 0:
         points = idle
     elif rank == 1:
@@ -34,12 +34,12 @@ def most_scenarios(gains: Array, shifts: Array, slack: Array, box: Box, node_lim
         if rank == 2:
             moves = np.where(scaled.any(axis=0), axes[:2], 0)
             solve = partial(_in_plane, shifts, Plane(scaled @ moves.T, moves))
-        points, _, notes = one_by_one(solve, gains, slack, box)
+        points, _, notes[:] = one_by_one(solve, gains, slack, box)
     left, counts = slack - np.einsum("nk,sk->ns", points, gains), np.empty((len(slack), 1))
     for part in blocks(len(slack), shifts.size):
         counts[part, 0] = (shifts <= left[part, :, None] + ROUNDING).all(axis=1).sum(axis=1)
     notes[(counts[:, 0] == 0) & (notes == "ok")] = "infeasible"
-    return Choice(np.where(counts > 0, points, idle), counts, notes)
+    return Optimum(np.where(counts > 0, points, idle), counts, notes)
 
 
 def _along_line(gains: Array, shifts: Array, slack: Array, box: Box) -> Array:
