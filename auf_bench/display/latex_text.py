@@ -4,34 +4,17 @@ import re
 import unicodedata
 from functools import cache
 
+from pylatexenc.latexencode import unicode_to_latex
+
 from auf_bench.display.table import one_line
 
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
-)
-_MATH = {
-    **dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)),
-    **{"±": "pm", "×": "times", "≤": "le", "≥": "ge", "≈": "approx", "→": "to", "√": "surd"},
-}
-_SIGNS = {
-    **{sign: rf"\{sign}" for sign in "#$%&_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[*'"},  # options of the \\ before it, or a ligature
-    **{sign: rf"\ensuremath{{\{name}}}" for sign, name in _MATH.items()},
-    **{sign: sign for sign in "ßæÆøØœŒłŁ²³½°·…‘’“”–—"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\`{}",
-    "−": r"\ensuremath{-}",
-}
-_ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030a\u030c\u0327", "`'^~=\"rvc", strict=True)
-)
+# The signs left to pylatexenc. Half of those that it knows need a package or another font.
+_ENCODED = re.compile(r"(?![¸«»ÐÞðþ])[ -~¡-ÿıŁłŒœΑ-ΡΣ-Ωα-ω–—‘’“”…‰€™←→−√∞≈≠≤≥]")
+# It leaves these to be misprinted, joined in a ligature or read as options of the \\ before them.
+_SIGNS = {"|": r"\textbar{}", '"': r"\texttt{\char34}", "`": r"\`{}"}
+_SIGNS |= {sign: f"{{{sign}}}" for sign in "[*'"}
+_MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_MARKS, "`'^~=u.\"rHvc", strict=True))
 # In digits' widths. Other ASCII signs are about as wide as a digit.
 _BREADTHS = {
     **dict.fromkeys("abcdeghknopqsuvxyz", 1.1),
@@ -62,8 +45,8 @@ def _breakable(word: str) -> str:
 @cache
 def _sign(sign: str) -> str:
     """A character that the fonts lack is shown by its code point."""
-    if sign in _SIGNS or sign.isascii():
-        return _SIGNS.get(sign, sign)
+    if _ENCODED.match(sign):
+        return _SIGNS.get(sign) or str(unicode_to_latex(sign, unknown_char_warning=False))
     parts = unicodedata.normalize("NFD", sign)
     letter, mark = parts[0], parts[1:]
     if letter.isascii() and letter.isalpha() and mark in _ACCENTS:

@@ -45,24 +45,38 @@ def test_grid_labels_stay_readable_and_wide_tables_are_split():
 
 
 def test_latex_signs():
-    assert latex_text(r"a_b & 5% $\x--é λ 漢") == (
-        r"a\_b \& 5\% \$\textbackslash{}x-{}-\'{e} \ensuremath{\lambda} {[U+6F22]}"
+    assert latex_text(r"a_b & 5% $\x--é λ ǎ µ 漢 þ") == (
+        r"a\_b \& 5\% \${\textbackslash}x-{}-\'e \ensuremath{\lambda} \v{a} {\textmu} "
+        "{[U+6F22]} {[U+00FE]}"
     )
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def typeset(folder, summary):
+    """pdflatex's log for a bare article that inputs `summary`."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    (folder / "summary.tex").write_text(summary, encoding="utf-8")
+    body = r"\begin{document}\input{summary}\end{document}"
+    (folder / "paper.tex").write_text(rf"\documentclass{{article}}{body}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "-draftmode", "paper"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout
+    return (folder / "paper.log").read_bytes()
+
+
+def test_latex_prints_every_character_without_a_package(tmp_path):
+    signs = [f"a{chr(code)}b" for code in range(0x2400)]
+    text = "\\par\n".join(rf"{latex_text(sign)} \textbf{{{latex_text(sign)}}}" for sign in signs)
+    assert text.isascii()
+    assert b"Missing character" not in typeset(tmp_path, text)
+
+
 def test_latex_compiles_and_fits_the_page(tmp_path, hostile):
     labels = [*hostile, *(f"cme[ridge_h={index}, bandwidth_x=0.125]" for index in range(80))]
     columns = ["method", *hostile, *(f"benchmark-{index}" for index in range(7))]
     rows = [[label, *["−0.812 ± 0.013 [18/20]"] * (len(columns) - 1)] for label in labels]
     table = TextTable(hostile[1], pd.DataFrame(rows, columns=columns), bold=frozenset({(0, 1)}))
-    (tmp_path / "summary.tex").write_text(latex_document(hostile, [table]), encoding="utf-8")
-    body = r"\begin{document}\input{summary}\end{document}"
-    (tmp_path / "paper.tex").write_text(rf"\documentclass{{article}}{body}")
-    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "-draftmode", "paper"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-    assert done.returncode == 0, done.stdout
-    assert b"Overfull" not in done.stdout
+    assert b"Overfull" not in typeset(tmp_path, latex_document(hostile, [table]))
 
 
 def test_six_benchmarks_make_one_latex_table():
