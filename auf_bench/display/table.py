@@ -77,8 +77,7 @@ def amount(value: float) -> str:
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Any table as printable cells, with the same number of decimals down a column."""
-    columns = [_column_text(frame.iloc[:, index]) for index in range(frame.shape[1])]
-    return pd.DataFrame(list(zip(*columns, strict=True)), columns=frame.columns.map(str))
+    return pd.DataFrame({str(name): _column_text(column) for name, column in frame.items()})
 
 
 def _column_text(column: "pd.Series[float]") -> list[str]:

@@ -52,11 +52,6 @@ def test_other_sizes_stay_out_of_the_replay(judge):
     assert rows["verdict"].tolist() == ["above"]
 
 
-def test_a_misspelt_published_method_is_named(judge):
-    _, note = judge({"a": 0.5}, {"a": "gradrh"})
-    assert "a is not compared: unknown published method 'gradrh'. Did you mean 'grad-rh'?" in note
-
-
 def test_the_bank_case_gets_the_papers_figures_by_choice():
     table, _ = published.beside_bank_case(pd.DataFrame({"choice": ["single", "oracle", "nested"]}))
     assert table["published success"].fillna(0).tolist() == [0.473, 0, 0.875]

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from auf_bench.display.style import styled
 from auf_bench.experiments.studies.base import build_study
 
 # Once a is set, y is normal with mean -x - 0.4 a and variance 0.4² + 0.3² = 0.5², so every truth
@@ -36,7 +37,8 @@ def conduct(tmp_path_factory):
     def run(name, **settings):
         study, figures = build_study(name, settings), tmp_path_factory.mktemp("figures")
         rows = pd.concat([study.compute(part) for part in study.parts()], ignore_index=True)
-        summary = study.present(rows, figures)
+        with styled():
+            summary = study.present(rows, figures)
         return rows, summary, sorted(path.name for path in figures.iterdir())
 
     return run

@@ -26,24 +26,28 @@ def test_the_search_finds_a_known_peak_through_noise():
         misses = [np.log(getattr(method, name) / value) ** 2 for name, value in peak.items()]
         return -0.02 * sum(misses) - 0.1 * method.standardize - 0.1 * (method.adjust_for == "graph")
 
-    def score(stage, rivals, seed):
-        return np.array([truth(p) for p in rivals]) + rng.normal(0, 0.02, len(rivals)) + seed % 3
+    def score(stage, candidates, seed):
+        return (
+            np.array([truth(p) for p in candidates])
+            + rng.normal(0, 0.02, len(candidates))
+            + seed % 3
+        )
 
     search = search_with(score)
-    winner = search.race("race", search.climb(search.screen([{}], 8), 12), 4, 2)
+    winner = search.race("race", search.evolve(search.screen([{}], 8), 12), 4, 2)
     assert truth({}) < -0.5
     assert truth(winner) > -0.02
 
 
-def test_a_race_drops_rivals_and_is_not_won_on_one_lucky_seed():
+def test_a_race_drops_candidates_and_is_not_won_on_one_lucky_seed():
     met = []
 
-    def score(stage, rivals, seed):
-        met.append((seed, len(rivals)))
-        return np.array([p["eta"] + 2 * (p["eta"] == 3 and seed == 1000) for p in rivals])
+    def score(stage, candidates, seed):
+        met.append((seed, len(candidates)))
+        return np.array([p["eta"] + 2 * (p["eta"] == 3 and seed == 1000) for p in candidates])
 
-    rivals = [{"eta": eta} for eta in (1, 2, 3, 4, 4)]
-    assert search_with(score).race("race", rivals, 1, 2) == {"eta": 4}
+    candidates = [{"eta": eta} for eta in (1, 2, 3, 4, 4)]
+    assert search_with(score).race("race", candidates, 1, 2) == {"eta": 4}
     assert met == [(1000, 4), (1001, 2), (1002, 2)]
 
 

@@ -113,9 +113,9 @@ def key(figure: Figure, entries: Mapping[str, Look]) -> None:
 def value_axis(axes: Axes, values: ArrayLike) -> None:
     """Scale x to the values tried: by ratios if they are far apart, with ticks that stay apart."""
     tried = np.unique(values)
-    if by_ratio := len(tried) > 0 and 0 < 8 * tried[0] <= tried[-1]:
+    if len(tried) and 0 < 8 * tried[0] <= tried[-1]:
         axes.set_xscale("log")
-    places = np.log(tried) if by_ratio else tried
+    places = axes.xaxis.get_transform().transform(tried)
     span = np.ptp(places) if len(tried) > 1 else 1
     inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
     ticks, edge = [], -math.inf

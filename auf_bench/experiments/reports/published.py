@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.display.table import NOTHING, TextTable, share
-from auf_bench.errors import unknown
 from auf_bench.experiments.reports.statistics import REPLAYS, replay_range
 from auf_bench.experiments.reports.summary import GROUP, Summary
 from auf_bench.experiments.reports.sweeps import Sweep
@@ -99,8 +98,7 @@ def verdict_table(summary: Summary, rows: pd.DataFrame) -> TextTable:
 
 
 def _explanation(summary: Summary, rows: pd.DataFrame) -> list[str]:
-    paper = load_published()
-    protocol = paper.protocol
+    protocol = load_published().protocol
     counts = ", ".join(f"{name} {count}" for name, count in rows["verdict"].value_counts().items())
     said = [
         f"Verdicts: {counts}." if counts else "No cell of this experiment has a published figure.",
@@ -113,10 +111,6 @@ def _explanation(summary: Summary, rows: pd.DataFrame) -> list[str]:
     ]
     if others := [b for b in summary.benchmarks if b not in set(rows["benchmark"])]:
         said.append(f"Not compared: {', '.join(others)}.")
-    known = next(iter(paper.table1.values()))
-    for label, name in _published_names(summary).items():
-        if name not in known:
-            said.append(f"{label} is not compared: {unknown('published method', name, known)}")
     return said
 
 

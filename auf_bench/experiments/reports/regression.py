@@ -30,11 +30,11 @@ class Verdict:
 def compare(cells: pd.DataFrame, reference: pd.DataFrame, tolerance: float) -> Verdict:
     """Both tables have a row per cell, with its `status` and `success`."""
     ours, theirs = (
-        side[CELL_NAMES].assign(success=side["success"].where(side["status"] == "ok"), present=True)
+        side[CELL_NAMES].assign(success=side["success"].where(side["status"] == "ok"))
         for side in (cells, reference)
     )
-    both = theirs.merge(ours, on=CELL_NAMES, how="outer", suffixes=("_before", ""))
-    here, there = both["present"].notna(), both["present_before"].notna()
+    both = theirs.merge(ours, on=CELL_NAMES, how="outer", suffixes=("_before", ""), indicator=True)
+    here, there = both["_merge"] != "left_only", both["_merge"] != "right_only"
     pairs = both.assign(change=both["success"] - both["success_before"]).dropna(subset="change")
     changes = mean_intervals(pairs, GROUP, "change")
     changes = changes.join(pairs.groupby(GROUP)[["success_before", "success"]].mean())
@@ -43,9 +43,8 @@ def compare(cells: pd.DataFrame, reference: pd.DataFrame, tolerance: float) -> V
         *_by_group("failed", both[here & both["success"].isna()]),
         *_by_group("missing", both[~here]),
     ]
-    notes = _by_group(
-        "not compared, failed in the reference", both[there & both["success_before"].isna()]
-    )
+    unscored = both[there & both["success_before"].isna()]
+    notes = _by_group("not compared, failed in the reference", unscored)
     if extra := int((~there).sum()):
         notes.append(f"not compared, absent from the reference: {extra:,} of {len(ours):,} cells")
     return Verdict(faults, notes, len(pairs), len(changes))

@@ -1,6 +1,7 @@
 """Figures against the number of training rows, and against the rank of a kernel method."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,7 +10,7 @@ from auf_bench.display.style import INK, PAGE_WIDTH, columns_for, new_figure, pl
 from auf_bench.experiments.reports import charts
 from auf_bench.experiments.reports.charts import MOST_CURVES, MOST_PANELS, Drawing, Line, Look
 from auf_bench.experiments.reports.summary import Summary
-from auf_bench.experiments.reports.sweeps import families
+from auf_bench.experiments.reports.sweeps import sweeps
 from auf_bench.methods.registry import ORACLE
 
 _SIZE = "training rows, N"
@@ -49,33 +50,30 @@ def scalability(summary: Summary) -> Iterator[Drawing]:
     best = summary.best(MOST_CURVES + 2)
     labels = [label for label in best if label not in summary.labels_of(ORACLE, "no-action")]
     for benchmark in summary.benchmarks if labels else []:
-        rows = summary.on(benchmark)
         looks = charts.looks(summary, labels)
         for label in labels:
             if summary.params(label, benchmark).get("rank") == "exact":
                 looks[label] |= {"linestyle": "--", "markersize": 5.5}
-        figure = _costs(_by_method(rows, looks), "n_train", benchmark)
+        figure = _costs(_by_method(summary.on(benchmark), looks), "n_train", benchmark)
         charts.key(figure, looks)
         opening = f"Success and cost on {benchmark} against N. Exact fits are dashed."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, best)}")
-        yield from _against_rank(summary, benchmark, rows)
+        yield from _against_rank(summary, benchmark)
 
 
-def _against_rank(summary: Summary, benchmark: str, rows: pd.DataFrame) -> Iterator[Drawing]:
+def _against_rank(summary: Summary, benchmark: str) -> Iterator[Drawing]:
     """A figure for each set of methods that differ in rank alone, with a curve per N."""
-    for name, _, members in families(summary, benchmark, ("rank",)):
-        ranks = {label: rank for label, (rank,) in members.items()}
-        numbered = {label: rank for label, rank in ranks.items() if isinstance(rank, int)}
-        if len(set(numbered.values())) < 2:
-            continue
-        low = rows.assign(rank=rows["method"].map(numbered)).dropna(subset="rank")
-        exact = rows[rows["method"].map(ranks) == "exact"]
-        looks = dict(zip(sorted(set(low["n_train"])), charts.free_looks(), strict=False))
-        lines = [(low[low["n_train"] == size], look) for size, look in looks.items()]
-        levels = [(exact[exact["n_train"] == size], look) for size, look in looks.items()]
-        figure = _costs(lines, "rank", f"{name} on {benchmark}", levels)
-        entries: dict[str, Look] = {f"N = {size:,}": look for size, look in looks.items()}
-        charts.key(figure, entries | ({"exact fit": charts.ORACLE_LOOK} if len(exact) else {}))
+    own = (sweep for sweep in sweeps(summary, "rank") if sweep.benchmark == benchmark)
+    for (name, fixed), family in groupby(own, lambda sweep: (sweep.name, sweep.fixed)):
+        wanted = fixed | {"rank": "exact"}
+        labels = [m for m in summary.labels_of(name) if summary.params(m, benchmark) == wanted]
+        exact = summary.on(benchmark).query("method in @labels")
+        looks = list(zip(family, charts.free_looks(), strict=False))
+        levels = [(exact[exact["n_train"] == sweep.n_train], look) for sweep, look in looks]
+        lines = [(sweep.rows, look) for sweep, look in looks]
+        figure = _costs(lines, "value0", f"{name} on {benchmark}", levels)
+        entries = {f"N = {sweep.n_train:,}": look for sweep, look in looks}
+        charts.key(figure, entries | ({"exact fit": charts.ORACLE_LOOK} if labels else {}))
         opening = f"Success and cost of {name} on {benchmark} against rank."
         yield Drawing(figure, f"{opening} {charts.remarks(summary)}")
 
@@ -89,7 +87,7 @@ def _costs(lines: list[Line], x: str, title: str, levels: Sequence[Line] = ()) -
     measures = [m for m in _COSTS if m == "success" or any(rows[m].any() for rows, _ in lines)]
     figure, panels = new_figure(len(measures), size=(PAGE_WIDTH, 5 if len(measures) == 4 else 2.7))
     for measure, axes in zip(measures, panels, strict=True):
-        axes.set(xlabel=_SIZE if x == "n_train" else x, ylabel=_COSTS[measure])
+        axes.set(xlabel=_SIZE if x == "n_train" else "rank", ylabel=_COSTS[measure])
         if measure != "success":
             axes.set_yscale("log", nonpositive="mask")
         charts.curves(axes, lines, x, measure)

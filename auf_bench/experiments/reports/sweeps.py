@@ -1,8 +1,9 @@
 """Finding the sets of methods that differ in given parameters and in nothing else."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -26,32 +27,22 @@ class Sweep:
     rows: pd.DataFrame
 
 
-def families(
-    summary: Summary, benchmark: str, swept: tuple[str, ...]
-) -> Iterator[tuple[str, dict[str, Any], dict[str, tuple[Any, ...]]]]:
-    """Each method name and fixed parameters, with the swept values by label (None if unset)."""
-    found: dict[tuple[str, str], dict[str, tuple[Any, ...]]] = {}
-    for label, entry in summary.entries.items():
+def sweeps(summary: Summary, *swept: str) -> list[Sweep]:
+    """Per benchmark and size, the methods in which `swept` takes two or more sets of numbers."""
+    points: dict[tuple[str, str, str], dict[str, tuple[Any, ...]]] = defaultdict(dict)
+    for benchmark, (label, entry) in product(summary.benchmarks, summary.entries.items()):
         params = summary.params(label, benchmark)
         values = tuple(params.pop(name, None) for name in swept)
-        found.setdefault((entry["name"], json.dumps(params, sort_keys=True)), {})[label] = values
-    return ((name, json.loads(fixed), members) for (name, fixed), members in found.items())
-
-
-def sweeps(summary: Summary, *swept: str) -> list[Sweep]:
-    """The families in which the swept parameters take two or more sets of numbers."""
-    found = []
-    columns = [f"value{index}" for index in range(len(swept))]
-    for benchmark in summary.benchmarks:
-        for name, fixed, members in families(summary, benchmark, swept):
-            points = {label: v for label, v in members.items() if {*map(type, v)} <= {int, float}}
-            if len(set(points.values())) < 2:
-                continue
-            values = pd.DataFrame(list(points.values()), index=list(points), columns=columns)
+        if all(type(value) in (int, float) for value in values):
+            points[benchmark, entry["name"], json.dumps(params, sort_keys=True)][label] = values
+    found, columns = [], [f"value{index}" for index in range(len(swept))]
+    for (benchmark, name, fixed), members in points.items():
+        if len(set(members.values())) > 1:
+            table = pd.DataFrame.from_dict(members, orient="index", columns=columns)
+            rows = summary.on(benchmark).join(table, on="method", how="inner")
             # Two sweeps may both pass through one point, under two labels.
-            rows = summary.on(benchmark).join(values, on="method", how="inner")
             for _, part in rows.drop_duplicates(["n_train", *columns]).groupby("n_train"):
-                found.append(Sweep(benchmark, int(part["n_train"].iloc[0]), name, fixed, part))
+                found.append(Sweep(benchmark, part["n_train"].max(), name, json.loads(fixed), part))
     return found
 
 

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from auf_bench.benchmarks.derive.fidelity import LIMITS, Fidelity
 from auf_bench.display.style import BLUE, GREY, PAGE_WIDTH, columns_for, new_figure, plain, styled
@@ -45,7 +44,7 @@ def _histograms(axes: Axes, bins: pd.DataFrame) -> None:
     edges = np.append(bins["low"], bins["high"].iloc[-1])
     axes.stairs(bins["real"], edges, fill=True, color=_REAL)
     axes.stairs(bins["generated"], edges, color=BLUE, linewidth=1.1)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axes.locator_params("x", nbins=4, steps=[1, 2, 2.5, 5, 10])
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
 
@@ -61,7 +60,7 @@ def _levels(axes: Axes, levels: pd.DataFrame) -> None:
         start = (share if share < right / 2 else 0) + right / 25
         axes.text(start, place, plain(label, 20), va="center_baseline", size=6, in_layout=False)
     axes.set(xlim=(0, right), yticks=[])
-    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes.locator_params("x", nbins=3, steps=[1, 2, 5, 10])
 
 
 def _correlations(axes: Axes, pairs: pd.DataFrame) -> None:
@@ -82,15 +81,9 @@ def _correlations(axes: Axes, pairs: pd.DataFrame) -> None:
 
 
 def _goal(axes: Axes, goal: pd.DataFrame) -> None:
-    real, generated, gap = goal[["real", "generated", "gap"]].iloc[0]
-    bars = axes.bar(
-        ["real", "generated"],
-        [real, generated],
-        0.6,
-        color=[_REAL, "none"],
-        edgecolor=[_REAL, BLUE],
-    )
+    rates = goal[["real", "generated"]].iloc[0]
+    bars = axes.bar(rates.index, rates, 0.6, color=[_REAL, "none"], edgecolor=[_REAL, BLUE])
     axes.bar_label(bars, fmt="%.3f", fontsize=7, padding=1)
-    axes.set(ylim=(0, 1.25 * max(real, generated, 0.01)), yticks=[])
+    axes.set(ylim=(0, 1.25 * max(*rates, 0.01)), yticks=[])
     axes.spines["left"].set_visible(False)
-    _title(axes, "Goal rate", f"gap {gap:.3f}")
+    _title(axes, "Goal rate", f"gap {goal['gap'].iloc[0]:.3f}")

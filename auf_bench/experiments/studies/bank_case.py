@@ -11,22 +11,11 @@ from pydantic import Field
 from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.benchmarks.oracle import best_actions
 from auf_bench.benchmarks.worlds import Worlds
-from auf_bench.display.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    PAGE_WIDTH,
-    RED,
-    new_figure,
-    save_figure,
-    styled,
-)
-from auf_bench.experiments.reports.statistics import mean_intervals
+from auf_bench.display.style import BLUE, GREEN, GREY, INK, PAGE_WIDTH, RED, new_figure, save_figure
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.experiments.specs.schema import Draws, Rows, Seeds
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import draw_band, with_margins
+from auf_bench.experiments.studies.presenting import draw_band, mean_texts
 from auf_bench.experiments.studies.settings import CmeParams, benchmark_part
 from auf_bench.methods.cme.method import Cme, CmeSingle
 from auf_bench.specs.task_schema import Schema
@@ -62,8 +51,8 @@ class BankCase(Study):
         truth = worlds.success(np.array([0]), {_RATE: _RATES[None]})[0]
         found = [_rows("curve", "truth", rate=_RATES, success=truth)]
         found += self._choice(worlds, "no action", np.nan)
-        for name, method in self._estimators().items():
-            n = self.n_train
+        n, shared = self.n_train, {k: v for k, v in self.params.items() if k != "adjust_for"}
+        for name, method in (("nested", Cme(**self.params)), ("single", CmeSingle(**shared))):
             policy = method.fit(bank.task, scenario.rows(n), scenario.method_rng(n))
             curve = policy.estimate(context.loc[[0] * len(_RATES)], pd.DataFrame({_RATE: _RATES}))
             found.append(_rows("curve", name, rate=_RATES, estimate=curve))
@@ -73,10 +62,6 @@ class BankCase(Study):
         best, _ = best_actions(bank, context, scenario.rng("oracle"))
         found += self._choice(worlds, "oracle", best[_RATE][0])[:1]
         return pd.concat(found, ignore_index=True).assign(seed=scenario.seed)
-
-    def _estimators(self) -> dict[str, CmeSingle]:
-        shared = {key: value for key, value in self.params.items() if key != "adjust_for"}
-        return {"nested": Cme(**self.params), "single": CmeSingle(**shared)}
 
     def _choice(
         self, worlds: Worlds, name: str, rate: float, estimate: float = np.nan
@@ -91,9 +76,7 @@ class BankCase(Study):
             _rows("outcome", name, **{y: outcomes[y][0, 0, :shown] for y in _OUTCOMES}),
         ]
 
-    @styled()
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
-        choices = rows[rows["kind"] == "choice"]
         figure, (before, curves, after) = new_figure(3, size=(PAGE_WIDTH, 3.0))
         after.sharex(before)
         after.sharey(before)
@@ -109,13 +92,10 @@ class BankCase(Study):
             size=8.5,
         )
         save_figure(figure, figures / "bank-case")
-        columns = {"rate": "interest rate", "estimate": "J", "success": "true success"}
-        table = {
-            title: with_margins(mean_intervals(choices.dropna(subset=value), ["choice"], value))
-            for value, title in columns.items()
-        }
-        order = pd.Index(choices["choice"].unique(), name="choice")
-        return pd.DataFrame(table).reindex(order).fillna("").reset_index()
+        choices = rows[rows["kind"] == "choice"]
+        columns = {"interest rate": "rate", "J": "estimate", "true success": "success"}
+        table = {title: mean_texts(choices, "choice", value) for title, value in columns.items()}
+        return pd.DataFrame(table, choices["choice"].drop_duplicates()).fillna("").reset_index()
 
 
 def _rows(kind: str, choice: str, **columns: Any) -> pd.DataFrame:
@@ -146,11 +126,11 @@ def _shade_goal(axes: Axes) -> None:
 
 
 def _draw_curves(axes: Axes, rows: pd.DataFrame) -> None:
-    truth = mean_intervals(_select(rows, "curve", "truth"), ["rate"], "success")
-    axes.plot(truth.index, truth["mean"], color=INK, ls="--", lw=1.1, label="true success")
+    truth = _select(rows, "curve", "truth").groupby("rate")["success"].mean()
+    axes.plot(truth, color=INK, ls="--", lw=1.1, label="true success")
     for name in ("nested", "single"):
-        curve = mean_intervals(_select(rows, "curve", name), ["rate"], "estimate")
-        draw_band(axes, curve, _COLOURS[name], label=f"J, {name}")
+        curve = _select(rows, "curve", name)
+        draw_band(axes, curve, "rate", "estimate", color=_COLOURS[name], label=f"J, {name}")
         chosen = _select(rows, "choice", name)["rate"]
         where = axes.get_xaxis_transform()
         axes.vlines(chosen, 0, 0.05, color=_COLOURS[name], lw=0.6, transform=where)

@@ -37,7 +37,7 @@ class Study(Schema):
 
     @abstractmethod
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
-        """Draw into the folder `figures` from all parts' rows, and return the summary table."""
+        """Draw into `figures`, in the caller's style, and return the summary of all parts' rows."""
 
 
 def build_study(name: str, settings: Mapping[str, Any]) -> Study:

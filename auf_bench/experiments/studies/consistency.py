@@ -5,41 +5,27 @@ terms are N^-1/8 under its schedules, and the second by sqrt(ln η) / η.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullLocator
 from pydantic import Field, PositiveFloat, model_validator
 
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.benchmarks.worlds import Worlds
-from auf_bench.display.style import (
-    INK,
-    MARKERS,
-    PAGE_WIDTH,
-    PALETTE,
-    new_figure,
-    plain,
-    save_figure,
-    styled,
-)
+from auf_bench.display.style import INK, PAGE_WIDTH, new_figure, plain, save_figure
+from auf_bench.display.table import NOTHING
 from auf_bench.errors import InputError, within
-from auf_bench.experiments.reports.statistics import mean_intervals
+from auf_bench.experiments.reports import charts
 from auf_bench.experiments.runner.scenario import Scenario
-from auf_bench.experiments.specs.schema import Contexts, Draws, Rows, Seeds
+from auf_bench.experiments.specs.schema import Contexts, Draws, Seeds
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import draw_band, with_margins
-from auf_bench.experiments.studies.settings import (
-    RISING,
-    CmeParams,
-    Etas,
-    benchmark_part,
-    short_name,
-)
+from auf_bench.experiments.studies.presenting import draw_band, mean_texts
+from auf_bench.experiments.studies.settings import CmeParams, Etas, Sizes, benchmark_part
 from auf_bench.methods.cme.method import Cme
 from auf_bench.methods.cme.surrogate import probit_weights
 from auf_bench.models.region import Region
@@ -78,7 +64,7 @@ class RidgeDecay(Schema):
 
 class Consistency(Study):
     schedules: Annotated[dict[Name, RidgeDecay], Field(min_length=1)]
-    n_train: Annotated[list[Rows], Field(min_length=2), RISING]
+    n_train: Sizes
     etas: Etas
     benchmark: Name = "bank"
     eta: PositiveFloat = 20.0
@@ -99,24 +85,21 @@ class Consistency(Study):
 
     def compute(self, part: Part) -> pd.DataFrame:
         scenario = Scenario(load_benchmark(self.benchmark), int(part["seed"]), self.probes)
-        task, name = scenario.benchmark.task, short_name(self.benchmark)
+        task, name = scenario.benchmark.task, Path(self.benchmark).stem
         probes = Probes.draw(scenario)
         chance, means = probes.truth(self.n_train[-1], [self.eta, *self.etas], self.draws)
         found: list[tuple[str, str, float, float]] = []
-        for label, schedule in self.schedules.items():
-            for n in self.n_train:
-                policy = schedule.method(n, self.eta).fit(
-                    task, scenario.rows(n), scenario.method_rng(n)
-                )
-                errors = policy.estimate(scenario.contexts, probes.actions) - means[0]
-                found.append((_ERROR, label, n, np.sqrt(np.mean(errors**2))))
+        for (label, schedule), n in product(self.schedules.items(), self.n_train):
+            method = schedule.method(n, self.eta)
+            policy = method.fit(task, scenario.rows(n), scenario.method_rng(n))
+            errors = policy.estimate(scenario.contexts, probes.actions) - means[0]
+            found.append((_ERROR, label, n, np.sqrt(np.mean(errors**2))))
         for eta, mean in zip(self.etas, means[1:], strict=True):
             found.append((_GAP, name, eta, np.abs(mean - chance).mean()))
         found += [(_GAP, "density with a jump", e, gap_at_a_jump(e)) for e in self.etas]
         rows = pd.DataFrame(found, columns=["quantity", "curve", "at", "value"])
         return rows.assign(seed=scenario.seed)
 
-    @styled()
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
         sizes, etas = np.array(self.n_train, dtype=float), np.array(self.etas)
         stated = {
@@ -124,21 +107,16 @@ class Consistency(Study):
             _GAP: (etas, np.sqrt(np.log(etas)) / etas, "√(ln η) / η", r"$\sqrt{\ln\eta}\,/\,\eta$"),
         }
         figure, panels = new_figure(2, size=(PAGE_WIDTH, 3.9))
-        tables = []
+        (left, right), tables = panels, []
         for axes, (quantity, (at, rate, text, formula)) in zip(panels, stated.items(), strict=True):
             measured = rows[rows["quantity"] == quantity]
             _draw_curves(axes, measured, at, rate, formula)
             bound = pd.DataFrame({"curve": f"stated rate, {text}", "at": at, "value": rate})
             table = pd.concat([_summary(measured), _summary(bound.assign(seed=0), values=False)])
             tables.append(table.reset_index().assign(quantity=quantity))
-        panels[0].set(
-            title=f"(a) Error of J on {plain(short_name(self.benchmark), 24)}",
-            xlabel="training rows, N",
-            ylabel="root mean square of J − E w",
-        )
-        panels[1].set(
-            title="(b) Gap of the probit", xlabel="sharpness, η", ylabel="|P(goal) − E w|"
-        )
+        left.set(xlabel="training rows, N", ylabel="root mean square of J − E w")
+        left.set_title(f"(a) Error of J on {plain(Path(self.benchmark).stem, 24)}")
+        right.set(title="(b) Gap of the probit", xlabel="sharpness, η", ylabel="|P(goal) − E w|")
         save_figure(figure, figures / "consistency")
         columns = ["quantity", "curve", "first", "last", "slope", "slope, upper half"]
         return pd.concat(tables, ignore_index=True)[columns].fillna("")
@@ -195,13 +173,13 @@ def log_slope(curve: pd.DataFrame) -> float:
 
 def _summary(rows: pd.DataFrame, values: bool = True) -> pd.DataFrame:
     """For each curve, its two ends and its slopes, which are fitted seed by seed."""
-    at = np.unique(rows["at"])
+    at, curves = np.unique(rows["at"]), rows["curve"].drop_duplicates()
     table = {}
     for title, start in (("slope", at[0]), ("slope, upper half", at[(len(at) - 1) // 2])):
         groups = rows[rows["at"] >= start].groupby(["curve", "seed"], sort=False)
         slopes = [(key[0], log_slope(curve)) for key, curve in groups]
         fitted = pd.DataFrame(slopes, columns=["curve", "value"])
-        table[title] = with_margins(mean_intervals(fitted, ["curve"], "value"))
+        table[title] = mean_texts(fitted, "curve", "value").reindex(curves, fill_value=NOTHING)
     for title, end in (("first", at[0]), ("last", at[-1])) if values else ():
         means = rows[rows["at"] == end].groupby("curve", sort=False)["value"].mean()
         table[title] = means.map(lambda mean, end=end: f"{mean:.3g} at {end:,.10g}")
@@ -209,24 +187,16 @@ def _summary(rows: pd.DataFrame, values: bool = True) -> pd.DataFrame:
 
 
 def _draw_curves(axes: Axes, rows: pd.DataFrame, at: Array, rate: Array, formula: str) -> None:
-    highest = 0.0
-    for index, (label, curve) in enumerate(rows.groupby("curve", sort=False)):
-        means = mean_intervals(curve, ["at"], "value")
+    curves = rows.groupby("curve", sort=False)
+    for (label, curve), look in zip(curves, charts.free_looks(), strict=False):
         slope = np.mean([log_slope(one) for _, one in curve.groupby("seed")])
         trend = "reaches zero" if np.isnan(slope) else f"slope {slope:z.2f}".replace("-", "−")
-        name = f"{plain(label, 40)} ({trend})"
-        marker = MARKERS[index % len(MARKERS)]
-        draw_band(axes, means, PALETTE[index % len(PALETTE)], marker=marker, ms=3, label=name)
-        highest = max(highest, float((means["mean"] / rate).iloc[0]))
+        draw_band(axes, curve, "at", "value", ms=3, label=f"{plain(label, 40)} ({trend})", **look)
     # A rate has no constant, so it is drawn just above the start of the highest curve.
-    axes.plot(at, 1.25 * highest * rate, color=INK, ls="--", lw=1, label=f"stated rate, {formula}")
+    start = 1.25 * rows[rows["at"] == at[0]].groupby("curve")["value"].mean().max()
+    axes.plot(at, start * rate / rate[0], color=INK, ls="--", lw=1, label=f"stated rate, {formula}")
     axes.set(xscale="log", yscale="log")
-    ticks = at[:: 1 + len(at) // 8]
-    axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    low, high = axes.get_ylim()
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("")
+    charts.value_axis(axes, at)
+    charts.log_ticks(axes)
     axes.grid(axis="y")
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), borderpad=0)

@@ -12,7 +12,7 @@ from auf_bench.display.graph_figure import draw_roles, roles
 from auf_bench.display.style import save_figure
 from auf_bench.errors import listed
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.settings import benchmark_parts, short_name
+from auf_bench.experiments.studies.settings import benchmark_parts
 from auf_bench.problem.graph import Graph
 from auf_bench.specs.builtin import built_in
 from auf_bench.specs.task_schema import Names
@@ -40,7 +40,7 @@ class Graphs(Study):
             "goal": task.goal.lines,
         }
         row = {key: json.dumps(value, ensure_ascii=False) for key, value in content.items()}
-        return pd.DataFrame([{"benchmark": short_name(reference), **row}])
+        return pd.DataFrame([{"benchmark": Path(reference).stem, **row}])
 
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
         table = []

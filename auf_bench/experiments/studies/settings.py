@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.errors import InputError, within
 from auf_bench.experiments.specs.reader import check_rows
-from auf_bench.experiments.specs.schema import Params
+from auf_bench.experiments.specs.schema import Params, Rows
 from auf_bench.experiments.studies.base import Part
 from auf_bench.methods.cme.method import Cme
 from auf_bench.validation import validated
@@ -31,8 +31,9 @@ def _rising(values: list[Any]) -> list[Any]:
 
 
 CmeParams = Annotated[Params, AfterValidator(_valid_for_cme)]
-RISING = AfterValidator(_rising)
-Etas = Annotated[list[Annotated[float, Field(gt=0, le=1e4)]], Field(min_length=2), RISING]
+_RISING = AfterValidator(_rising)
+Sizes = Annotated[list[Rows], Field(min_length=2), _RISING]
+Etas = Annotated[list[Annotated[float, Field(gt=0, le=1e4)]], Field(min_length=2), _RISING]
 
 
 def benchmark_part(reference: str, n_train: int = 0) -> Part:
@@ -47,12 +48,7 @@ def benchmark_parts(references: Collection[str], n_train: int = 0) -> list[Part]
     parts: dict[str, Part] = {}
     for index, reference in enumerate(references):
         with within("benchmarks", reference if isinstance(references, Mapping) else index):
-            if (name := short_name(reference).casefold()) in parts:
+            if (name := Path(reference).stem.casefold()) in parts:
                 raise InputError(f"two benchmarks are called {name!r}. Keep one, or rename a file.")
             parts[name] = benchmark_part(reference, n_train)
     return list(parts.values())
-
-
-def short_name(reference: str) -> str:
-    """What a benchmark is called in tables and file names."""
-    return Path(reference).stem

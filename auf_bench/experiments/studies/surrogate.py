@@ -7,36 +7,28 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
-from matplotlib.ticker import NullLocator
 from pydantic import AfterValidator, Field, PositiveFloat
 from scipy.special import ndtr
 
 from auf_bench.arrays import Array
-from auf_bench.display.style import (
-    BLUE,
-    GREEN,
-    INK,
-    ORANGE,
-    PAGE_WIDTH,
-    RED,
-    new_figure,
-    save_figure,
-    styled,
-)
+from auf_bench.display import style
+from auf_bench.display.style import BLUE, GREEN, INK, ORANGE, PAGE_WIDTH, RED
 from auf_bench.errors import InputError
+from auf_bench.experiments.reports import charts
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import legend_below
 from auf_bench.experiments.studies.settings import Etas
 from auf_bench.experiments.studies.surrogate_triangle import Triangle
 
 _BEST, _PROBIT = "highest probability", "highest surrogate"
 _LOOKS = {"centroid": (RED, "s"), "incentre": (ORANGE, "D"), _BEST: (BLUE, "o")}
 _TWO = Field(min_length=2, max_length=2)
+_Point = Annotated[list[float], _TWO]
+_LEAST_SINE = 1e-9  # of the angle between two sides: a smaller one is rounding error
 
 
 def _spanning(corners: list[list[float]]) -> list[list[float]]:
     sides = np.diff(corners, axis=0)
-    if abs(np.linalg.det(sides)) <= 1e-9 * np.linalg.norm(sides, axis=1).prod():
+    if abs(np.linalg.det(sides)) <= _LEAST_SINE * np.linalg.norm(sides, axis=1).prod():
         raise InputError("these corners lie on one line, so they enclose nothing. Move one.")
     return corners
 
@@ -44,11 +36,7 @@ def _spanning(corners: list[list[float]]) -> list[list[float]]:
 class Surrogate(Study):
     """The outcome is the chosen aim plus Gaussian noise, and the goal is the triangle."""
 
-    corners: Annotated[
-        list[Annotated[list[float], _TWO]],
-        Field(min_length=3, max_length=3),
-        AfterValidator(_spanning),
-    ]
+    corners: Annotated[list[_Point], Field(min_length=3, max_length=3), AfterValidator(_spanning)]
     noise: Annotated[list[PositiveFloat], _TWO]
     correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.0
     etas: Etas
@@ -73,14 +61,14 @@ class Surrogate(Study):
         rows = [(name, eta, *aim, float(triangle.chance(aim))) for name, eta, aim in aims]
         return pd.DataFrame(rows, columns=["aim", "eta", "y1", "y2", "success"])
 
-    @styled()
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
-        figure, panels = new_figure(3, size=(PAGE_WIDTH, 2.9), width_ratios=[1, 1.3, 1])
+        figure, panels = style.new_figure(3, size=(PAGE_WIDTH, 2.9), width_ratios=[1, 1.3, 1])
         self._draw_probits(panels[0])
         self._draw_aims(panels[1], rows)
         _draw_success(panels[2], rows)
-        legend_below(figure, 4, panels[1:])
-        save_figure(figure, figures / "surrogate")
+        keys = [line for axes in panels[1:] for line in axes.get_legend_handles_labels()[0]]
+        figure.legend(handles=keys, loc="outside lower center", ncols=4)
+        style.save_figure(figure, figures / "surrogate")
         return rows.assign(loss=(rows["success"].max() - rows["success"]).round(3))
 
     def _draw_probits(self, axes: Axes) -> None:
@@ -116,5 +104,4 @@ def _draw_success(axes: Axes, rows: pd.DataFrame) -> None:
     axes.plot(probit["eta"], probit["success"], color=GREEN, marker="^", label=_PROBIT)
     axes.set(title="(c) Success of each aim", xlabel="sharpness, η", xscale="log")
     axes.set_ylabel("chance of the goal")
-    axes.set_xticks(probit["eta"], probit["eta"].map("{:g}".format))
-    axes.xaxis.set_minor_locator(NullLocator())
+    charts.value_axis(axes, probit["eta"])

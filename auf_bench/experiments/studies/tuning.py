@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -14,23 +13,15 @@ from matplotlib.axes import Axes
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from auf_bench.arrays import Array
-from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_benchmark
-from auf_bench.display.style import BLUE, INK, ORANGE, RED, new_figure, plain, save_figure, styled
+from auf_bench.display.style import BLUE, INK, ORANGE, RED, new_figure, plain, save_figure
 from auf_bench.errors import InputError, unknown
-from auf_bench.experiments.reports.statistics import mean_intervals
 from auf_bench.experiments.runner.scenario import Scenario
-from auf_bench.experiments.specs.schema import Contexts, Draws, Rows
+from auf_bench.experiments.specs.schema import Contexts, Draws, Params, Rows
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import legend_below, with_margins
-from auf_bench.experiments.studies.settings import CmeParams, benchmark_parts, short_name
-from auf_bench.experiments.studies.tuning_search import (
-    RANGES,
-    SWITCHES,
-    ParameterSpace,
-    Params,
-    TuningSearch,
-)
+from auf_bench.experiments.studies.presenting import mean_texts
+from auf_bench.experiments.studies.settings import CmeParams, benchmark_parts
+from auf_bench.experiments.studies.tuning_search import SEARCHED, ParameterSpace, TuningSearch
 from auf_bench.methods.cme.method import Cme
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.specs.task_schema import Name, Schema
@@ -43,8 +34,8 @@ _CONFIRMED = ("default", "tuned")
 
 def _searchable(params: Params) -> Params:
     for key in params:
-        if key not in (searched := (*RANGES, *SWITCHES)):
-            raise InputError(unknown("searched parameter", key, searched), at=(key,))
+        if key not in SEARCHED:
+            raise InputError(unknown("searched parameter", key, SEARCHED), at=(key,))
     return params
 
 
@@ -73,8 +64,8 @@ class Scoring(Schema):
         return self
 
 
-def _as_efforts(value: Any) -> Any:
-    """A name, or a list of names, gets the default effort."""
+def _budgets(value: Any) -> Any:
+    """A name, or a list of names, gets the default budget."""
     names = [value] if isinstance(value, str) else value
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         return {name: {} for name in names}
@@ -82,9 +73,7 @@ def _as_efforts(value: Any) -> Any:
 
 
 class Tuning(Study):
-    benchmarks: Annotated[
-        dict[Name, TuningBudget], Field(min_length=1), BeforeValidator(_as_efforts)
-    ]
+    benchmarks: Annotated[dict[Name, TuningBudget], Field(min_length=1), BeforeValidator(_budgets)]
     n_train: Rows = 1000
     first_seed: Annotated[int, Field(ge=FIRST_TUNING_SEED, lt=2**62)] = FIRST_TUNING_SEED
     samples: Annotated[int, Field(ge=1, le=10_000)] = 24
@@ -96,61 +85,47 @@ class Tuning(Study):
 
     def compute(self, part: Part) -> pd.DataFrame:
         reference = str(part["benchmark"])
-        effort, benchmark = self.benchmarks[reference], load_benchmark(reference)
-        trials, seeds = _Trials(self, benchmark), count(self.first_seed)
+        budget, benchmark = self.benchmarks[reference], load_benchmark(reference)
+        task, n, seeds = benchmark.task, self.n_train, count(self.first_seed)
+        trials = []
+
+        def score(stage: str, candidates: Sequence[Params], seed: int) -> Array:
+            """Each candidate's success on the simulator. Every trial is recorded."""
+            sizes = self.confirm if stage in _CONFIRMED else self.search
+            scenario, found = Scenario(benchmark, seed, sizes.contexts, sizes.draws), []
+            for params in candidates:
+                policy = Cme(**params).fit(task, scenario.rows(n), scenario.method_rng(n))
+                found.append(scenario.worlds.score(policy.decide(scenario.contexts).actions).mean())
+                trials.append((Path(reference).stem, stage, seed, found[-1], json.dumps(params)))
+            return np.array(found)
+
         rng = rng_for(benchmark.digest, self.first_seed, "tuning")
-        search = TuningSearch(ParameterSpace.of(benchmark.task), trials.score, seeds, rng)
-        start = search.screen([{}, *effort.starts], self.samples)
-        finalists = [{}, start, *search.climb(start, effort.generations)]
+        search = TuningSearch(ParameterSpace.of(task), score, seeds, rng)
+        start = search.screen([{}, *budget.starts], self.samples)
+        finalists = [{}, start, *search.evolve(start, budget.generations)]
         winner = search.race("race", finalists, self.search.seeds, 2)
         for seed in islice(seeds, self.confirm.seeds):
-            trials.score("default", [{}], seed)
-            trials.score("tuned", [winner], seed)
-        rows = pd.DataFrame(trials.log, columns=["stage", "seed", "success", "params"])
-        rows.insert(0, "benchmark", short_name(reference))
-        return rows
+            score("default", [{}], seed)
+            score("tuned", [winner], seed)
+        return pd.DataFrame(trials, columns=["benchmark", "stage", "seed", "success", "params"])
 
-    @styled()
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
         groups = list(rows.groupby("benchmark", sort=False))
         figure, panels = new_figure(len(groups))
         for axes, (name, trials) in zip(panels, groups, strict=True):
             _draw_trials(axes, trials)
             axes.set_title(plain(name, 30))
-        legend_below(figure, 3, panels)
+        keys = {key.get_label(): key for a in panels for key in a.get_legend_handles_labels()[0]}
+        figure.legend(handles=list(keys.values()), loc="outside lower center", ncols=3)
         save_figure(figure, figures / "tuning")
         return pd.DataFrame([_summary(str(name), trials) for name, trials in groups])
-
-
-@dataclass
-class _Trials:
-    """Scores parameters on the simulator, and keeps a record of every trial."""
-
-    study: Tuning
-    benchmark: Benchmark
-    log: list[tuple[str, int, float, str]] = field(default_factory=list)
-
-    def score(self, stage: str, rivals: Sequence[Params], seed: int) -> Array:
-        sizes, n = (
-            self.study.confirm if stage in _CONFIRMED else self.study.search,
-            self.study.n_train,
-        )
-        scenario = Scenario(self.benchmark, seed, sizes.contexts, sizes.draws)
-        found = []
-        for params in rivals:
-            policy = Cme(**params).fit(
-                self.benchmark.task, scenario.rows(n), scenario.method_rng(n)
-            )
-            found.append(scenario.worlds.score(policy.decide(scenario.contexts).actions).mean())
-            self.log.append((stage, seed, float(found[-1]), json.dumps(params)))
-        return np.array(found)
 
 
 def _summary(name: str, trials: pd.DataFrame) -> dict[str, str]:
     is_search = ~trials["stage"].isin(_CONFIRMED)
     paired = trials[~is_search].pivot(index="seed", columns="stage", values="success")
     paired["gain"] = paired["tuned"] - paired["default"]
-    scores = with_margins(mean_intervals(paired.melt(), ["stage"], "value"))
+    scores = mean_texts(paired.melt(), "stage", "value")
     winner = json.loads(trials.loc[trials["stage"] == "tuned", "params"].iloc[0])
     pasted = yaml.safe_dump({name: winner}, default_flow_style=None, sort_keys=False, width=1000)
     return {
@@ -165,19 +140,12 @@ def _summary(name: str, trials: pd.DataFrame) -> dict[str, str]:
 def _draw_trials(axes: Axes, trials: pd.DataFrame) -> None:
     searched = trials[~trials["stage"].isin(_CONFIRMED)].reset_index()
     methods = [Cme(**json.loads(params)) for params in searched["params"]]
-    raw = np.array([not method.standardize for method in methods])
-    literal = np.array([method.adjust_for == "paper" for method in methods])
-    for chosen, label, colour in ((~raw, "standardised", BLUE), (raw, "raw units", ORANGE)):
-        for subset, suffix, marker in ((~literal, "", "o"), (literal, ", literal set", "^")):
-            if len(shown := searched[chosen & subset]):
-                look: dict[str, Any] = {
-                    "c": colour,
-                    "marker": marker,
-                    "s": 8,
-                    "lw": 0,
-                    "alpha": 0.6,
-                }
-                axes.scatter(shown.index + 1, shown["success"], label=label + suffix, **look)
+    kinds = [(not method.standardize, method.adjust_for == "paper") for method in methods]
+    for raw, literal in sorted(set(kinds)):
+        shown = searched.loc[[kind == (raw, literal) for kind in kinds], "success"]
+        label = ("raw units" if raw else "standardised") + ", literal set" * literal
+        colour, marker = ORANGE if raw else BLUE, "^" if literal else "o"
+        axes.scatter(shown.index + 1, shown, 8, colour, marker=marker, lw=0, alpha=0.6, label=label)
     for boundary in searched.drop_duplicates("stage").index[1:]:
         axes.axvline(boundary + 0.5, color="#CCCCCC", lw=0.7, zorder=0)
     for stage, colour, dashes in (("default", INK, "--"), ("tuned", RED, "-")):

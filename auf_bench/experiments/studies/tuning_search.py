@@ -1,6 +1,6 @@
-"""A thrifty search over `cme`'s parameters, given a noisy score: screen, evolve, then race.
+"""A search over `cme`'s parameters, given a noisy score: screen, evolve, then race.
 
-Rivals always meet on the same seeds, and no seed serves twice, so a lucky one cannot be fitted.
+Candidates are compared on common seeds, and no seed serves twice, so none can be overfitted.
 """
 
 import math
@@ -19,7 +19,7 @@ from auf_bench.problem.task import Task
 
 Params = dict[str, Any]
 
-# Takes the stage's name, the rivals and a seed; gives each rival's success on that seed.
+# Takes the stage's name, the candidates and a seed; gives each one's success on that seed.
 Score = Callable[[str, Sequence[Params], int], Array]
 
 RANGES = {
@@ -31,10 +31,12 @@ RANGES = {
     "eta": (0.5, 50.0),
 }
 SWITCHES = {"standardize": (True, False), "adjust_for": ("graph", "paper")}
+SEARCHED = (*RANGES, *SWITCHES)
 
-# The cloud's first and least standard deviations, as shares of each range.
+# The search distribution's first and least standard deviations, as shares of each log range.
+# On a bandwidth's three decades, they are factors of about 2 and 1.2.
 _FIRST_SPREAD, _LEAST_SPREAD = 0.11, 0.025
-_LAST_CENTRES = 4
+_LAST_CENTRES = 4  # raced as finalists, since noise can make the last one worse than earlier ones
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class ParameterSpace:
             idle.add("adjust_for")
             if not any(task.adjustment_set(altered) for altered in task.allowed_sets):
                 idle |= {"bandwidth_u", "ridge_x"}
-        return cls(tuple(name for name in (*RANGES, *SWITCHES) if name not in idle))
+        return cls(tuple(name for name in SEARCHED if name not in idle))
 
     def params(self, point: Array) -> Params:
         """Numbers lie on a log scale and keep two digits, so what is scored is what is printed."""
@@ -64,7 +66,7 @@ class ParameterSpace:
         return params
 
     def point(self, params: Params) -> Array:
-        """A switch sits near its threshold, so that a cloud around it tries the other side too."""
+        """A switch sits near its threshold, so that draws around it try the other side too."""
         method, shares = Cme(**params), []
         for name in self.names:
             value = getattr(method, name)
@@ -92,33 +94,33 @@ class TuningSearch:
     def screen(self, starts: Sequence[Params], samples: int) -> Params:
         """The best of the starts, in all their variants, and of points spread over the ranges."""
         spread = even_uniforms(samples, len(self.space.names), self.rng)
-        rivals = [variant for start in starts for variant in self.space.variants(start)]
-        return self.race("screen", [*rivals, *map(self.space.params, spread)], 1, 3)
+        candidates = [variant for start in starts for variant in self.space.variants(start)]
+        return self.race("screen", [*candidates, *map(self.space.params, spread)], 1, 3)
 
-    def climb(self, start: Params, generations: int) -> list[Params]:
+    def evolve(self, start: Params, generations: int) -> list[Params]:
         """The finalists of an evolution strategy: its last centres, and their average."""
 
         def objective(points: Array) -> Array:
-            rivals = [self.space.params(point) for point in points[0]]
-            return self.score("evolve", rivals, next(self.seeds))[None]
+            candidates = [self.space.params(point) for point in points[0]]
+            return self.score("evolve", candidates, next(self.seeds))[None]
 
         identity = np.eye(len(self.space.names))[None]
-        centres, cloud = [self.space.point(start)[None]], _FIRST_SPREAD**2 * identity
+        centres, covariance = [self.space.point(start)[None]], _FIRST_SPREAD**2 * identity
         for _ in range(generations):
-            centre, cloud = evolve(objective, centres[-1], cloud, 1, self.rng)
-            # Selection on noise alone would flatten the cloud within a few generations.
-            cloud = cloud + _LEAST_SPREAD**2 * identity
+            centre, covariance = evolve(objective, centres[-1], covariance, 1, self.rng)
+            # Selection on noise alone would collapse the covariance within a few generations.
+            covariance = covariance + _LEAST_SPREAD**2 * identity
             centres.append(centre)
         average = np.mean(centres[len(centres) // 2 :], axis=0)
         return [self.space.params(centre[0]) for centre in (*centres[-_LAST_CENTRES:], average)]
 
-    def race(self, stage: str, rivals: Sequence[Params], seeds: int, cut: int) -> Params:
-        """Successive halving: each round keeps one rival in `cut`, and doubles the seeds."""
-        rivals = list({tuple(sorted(rival.items())): rival for rival in rivals}.values())
-        totals = np.zeros(len(rivals))
-        while len(rivals) > 1:
+    def race(self, stage: str, candidates: Sequence[Params], seeds: int, cut: int) -> Params:
+        """Successive halving: each round keeps one candidate in `cut`, and doubles the seeds."""
+        candidates = list({tuple(sorted(params.items())): params for params in candidates}.values())
+        totals = np.zeros(len(candidates))
+        while len(candidates) > 1:
             for seed in islice(self.seeds, seeds):
-                totals += self.score(stage, rivals, seed)
-            kept = np.argsort(-totals, kind="stable")[: math.ceil(len(rivals) / cut)]
-            rivals, totals, seeds = [rivals[index] for index in kept], totals[kept], 2 * seeds
-        return rivals[0]
+                totals += self.score(stage, candidates, seed)
+            kept = np.argsort(-totals, kind="stable")[: math.ceil(len(candidates) / cut)]
+            candidates, totals, seeds = [candidates[i] for i in kept], totals[kept], 2 * seeds
+        return candidates[0]
