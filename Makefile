@@ -1,6 +1,7 @@
 # Every target sets up .venv itself. Results go to results/runs, which git ignores.
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 RUNS := results/runs
 REFERENCE := results/reference
 # --replace keeps the earlier outputs, and every cell that an edited spec still shares.
@@ -9,7 +10,7 @@ RUN := $(BIN)/auf-bench run --replace $(if $(JOBS),--jobs $(JOBS))
 PAPER := table1 bank-case sensitivity consistency surrogate graphs nhanes-validation scalability
 OURS := stress calibration learning ablation
 
-.PHONY: help quick test lint gate gate-reference reproduce tuning studies publish speed speed-peer
+.PHONY: help quick test test-lowest lint gate gate-reference reproduce tuning studies publish speed speed-peer
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -31,6 +32,12 @@ quick: run-quick ## A first experiment, in under a minute
 
 test: .venv/has-dev ## The test suite
 	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 8
+
+# uv reads the bounds from pyproject.toml. TESTS=tests/runner runs only those.
+test-lowest: .venv/has-dev ## The test suite at the lowest declared versions
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[test]'
+	$(LOWEST)/bin/python -m pytest --quiet $(or $(TESTS),--numprocesses auto --maxprocesses 8)
 
 lint: .venv/has-dev ## ruff on all code, and strict mypy on the source
 	$(BIN)/ruff check .
