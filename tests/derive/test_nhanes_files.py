@@ -83,6 +83,17 @@ def files(raw):
     return served
 
 
+@pytest.fixture(autouse=True)
+def _row_counts(raw, monkeypatch):
+    cycles = [raw.iloc[start : start + 30] for start in range(0, 120, 30)]
+    rows = {
+        component: [len(people[columns].dropna(how="all")) for people in cycles]
+        for component, columns in COMPONENTS.items()
+    }
+    assert rows.keys() == nhanes_files.ROWS.keys()
+    monkeypatch.setattr(nhanes_files, "ROWS", rows)
+
+
 @pytest.fixture
 def server(files, monkeypatch):
     """Serves `files` on loopback, after the `faults` listed for an address."""
@@ -160,6 +171,10 @@ def test_a_wrong_damaged_or_missing_file_is_named(folder):
     for size in (*range(0, 1041, 80), len(content) - 3):
         path.write_bytes(content[:size])
         with pytest.raises(InputError, match=r"MCQ_G.XPT: it is not a whole SAS"):
+            nhanes_files.read_folder(folder)
+    for size in range(1120, len(content), 80):  # each of these ends with a whole row
+        path.write_bytes(content[:size])
+        with pytest.raises(InputError, match=rf"cut short, with {(size - 1040) // 16} of CDC's 30"):
             nhanes_files.read_folder(folder)
     path.unlink()
     with pytest.raises(InputError, match=r"lacks MCQ_G.xpt"):

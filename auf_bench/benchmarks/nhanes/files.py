@@ -20,6 +20,17 @@ from auf_bench.tables.sources import read_table
 
 CDC_URL = "https://wwwn.cdc.gov/Nchs/Data/Nhanes/Public"
 CYCLES = {2011: "G", 2013: "H", 2015: "I", 2017: "J"}
+# The rows of each component in each cycle, from CDC's codebooks. A transport file does not state
+# its own length, so one that is cut at the end of a row looks whole.
+ROWS = {
+    **dict.fromkeys(("BMX", "DR1TOT", "BPX"), (9338, 9813, 9544, 8704)),
+    **dict.fromkeys(("TCHOL", "HDL"), (7821, 8291, 8021, 7435)),
+    "DEMO": (9756, 10175, 9971, 9254),
+    "MCQ": (9364, 9770, 9575, 8897),
+    "PAQ": (9107, 9484, 9255, 5856),
+    "GHB": (6549, 6979, 6744, 6401),
+    "GLU": (3239, 3329, 3191, 3036),
+}
 
 _PAUSES = (1.0, 4.0, 15.0)  # seconds before each further attempt
 _TIMEOUT = 60
@@ -36,20 +47,20 @@ def download(url: str, cache: Path, progress: Progress) -> None:
         progress("Downloading", done, len(wanted))
         name = f"{component}_{CYCLES[year]}.xpt"
         try:
-            _parse((cache / name).read_bytes(), component)
+            _parse((cache / name).read_bytes(), component, year)
         except (FileNotFoundError, InputError):
-            content = _fetch(f"{url.rstrip('/')}/{year}/DataFiles/{name}", component)
+            content = _fetch(f"{url.rstrip('/')}/{year}/DataFiles/{name}", component, year)
             with replacing(cache / name) as scratch:
                 scratch.write_bytes(content)
 
 
-def _fetch(address: str, component: str) -> bytes:
+def _fetch(address: str, component: str, year: int) -> bytes:
     for pause in (0.0, *_PAUSES):
         time.sleep(pause)
         try:
             with urlopen(address, timeout=_TIMEOUT) as response:
                 content: bytes = response.read()
-            _parse(content, component)
+            _parse(content, component, year)
             return content
         except (OSError, http.client.HTTPException, ValueError) as error:
             reason = str(error).rstrip(".")
@@ -75,7 +86,7 @@ def read_folder(folder: Path) -> pd.DataFrame:
             if name.lower() not in found:
                 raise InputError(f"{folder} lacks {name}. Get {CDC_URL}/{year}/DataFiles/{name}.")
             try:
-                parts.append(_parse(found[name.lower()].read_bytes(), component))
+                parts.append(_parse(found[name.lower()].read_bytes(), component, year))
             except InputError as error:
                 raise InputError(f"{found[name.lower()]}: {error} Download it again.") from None
         cycles.append(pd.concat([part.reindex(parts[0].index) for part in parts], axis=1))
@@ -88,7 +99,7 @@ def read_joined(path: Path) -> pd.DataFrame:
     return pd.DataFrame({c: reader.numbers(c, reader.numerals(c)).values for c in RAW_COLUMNS})
 
 
-def _parse(content: bytes, component: str) -> pd.DataFrame:
+def _parse(content: bytes, component: str, year: int) -> pd.DataFrame:
     try:
         if len(content) % _RECORD_BYTES:
             raise ValueError
@@ -99,6 +110,8 @@ def _parse(content: bytes, component: str) -> pd.DataFrame:
     for column in (_KEY, *COMPONENTS[component]):
         if column not in frame:
             raise InputError(f"it lacks the column {column}.")
+    if len(frame) < (rows := ROWS[component][list(CYCLES).index(year)]):
+        raise InputError(f"it is cut short, with {len(frame):,} of CDC's {rows:,} rows.")
     if not frame[_KEY].is_unique:
         raise InputError(f"it lists a participant ({_KEY}) twice.")
     return frame.set_index(_KEY)[COMPONENTS[component]]
