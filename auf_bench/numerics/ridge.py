@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import psutil
 from scipy import linalg
 from scipy.linalg import blas
 
@@ -13,6 +12,7 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.numerics.batching import blocks, spread_rows
 from auf_bench.numerics.kernels import PivotedCholesky, gaussian
+from auf_bench.resources import available_memory
 
 Rank = Literal["auto", "exact"] | int
 
@@ -57,8 +57,8 @@ def is_exact(rank: Rank, n: int) -> bool:
 
 
 def require_memory(values: int, what: str) -> None:
-    """Refuse work that needs more floats than the machine has room for."""
-    needed, free = 8 * values, psutil.virtual_memory().available
+    """Refuse work that needs more floats than this process has room for."""
+    needed, free = 8 * values, available_memory()
     if needed > 0.8 * free:
         raise InputError(
             f"{what} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. "

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from auf_bench.resources import ONE_THREAD
+
 _RSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
@@ -36,7 +37,7 @@ def timed(arguments: list[str], folder: Path) -> Timing:
     """Run `python ARGUMENTS` in `folder`."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start = time.perf_counter()
-        command, environment = [sys.executable, *arguments], os.environ | _ONE_THREAD
+        command, environment = [sys.executable, *arguments], os.environ | ONE_THREAD
         child = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=err)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start

@@ -155,7 +155,7 @@ def test_auto_on_many_rows_is_low_rank_and_close_to_exact(problem):
 
 def test_an_exact_fit_too_large_for_memory_is_refused_first(problem, monkeypatch):
     benchmark, rows, _ = problem("bank", 20_000)
-    monkeypatch.setattr(ridge.psutil, "virtual_memory", lambda: SimpleNamespace(available=10**9))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**9))
     with monkeypatch.context() as patch, pytest.raises(InputError) as refusal:
         patch.setattr(ridge, "gaussian", lambda *_: pytest.fail("the fit was started"))
         Cme(rank="exact").fit(benchmark.task, rows, np.random.default_rng(0))
