@@ -1,14 +1,17 @@
-"""The `auf-bench` command: finds the subcommands and turns bad input into exit status 2."""
+"""The `auf-bench` command: lists the subcommands and turns bad input into exit status 2."""
 
 import io
-import pkgutil
+import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from auf_bench.cli import commands
 from auf_bench.errors import InputError
+
+# Modules of `cli.commands`, in the order in which people meet them.
+COMMANDS = ("list", "run", "report", "check", "sample", "recommend", "score", "derive", "nhanes")
 
 app = typer.Typer(
     help="Choose actions that avoid an undesired future, and compare the methods that do.",
@@ -17,11 +20,28 @@ app = typer.Typer(
     # Typer's own tracebacks can print local variables, which hold users' data.
     pretty_exceptions_enable=False,
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(import_module(f"{commands.__name__}.{_module.name}").command)
+for _name in COMMANDS:
+    app.command(_name)(import_module(f"auf_bench.cli.commands.{_name}").command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print("auf-bench", import_module("importlib.metadata").version("auf-bench"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
+    # threadpoolctl cannot limit Apple's Accelerate, which reads this as NumPy loads it.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     # A pipe or an old console may lack ± or the letters of a user's names.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

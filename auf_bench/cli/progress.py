@@ -2,24 +2,15 @@
 
 import sys
 import time
-from types import TracebackType
-from typing import Self
+from contextlib import ExitStack
 
+from rich import progress
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TaskID,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
 
 _SECONDS_BETWEEN_LINES = 15
 
 
-class ProgressBar:
+class ProgressBar(ExitStack):
     """A context manager that is also a `(description, done, total)` callback.
 
     In a terminal it draws a bar. In a log it writes a plain line now and then, so that short
@@ -27,34 +18,23 @@ class ProgressBar:
     """
 
     def __init__(self) -> None:
+        super().__init__()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TimeRemainingColumn(),
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TimeRemainingColumn(),
             console=self._console,
             transient=True,
             redirect_stdout=False,
             refresh_per_second=4,
             speed_estimate_period=600,
         )
-        self._task: TaskID | None = None
+        self._task: progress.TaskID | None = None
         self._position = (0, 0)
         self._last_line = time.monotonic()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if self._task is not None:
-            self._bar.stop()
 
     def __call__(self, description: str, done: int, total: int) -> None:
         if self._console.is_interactive:
@@ -73,7 +53,7 @@ class ProgressBar:
     def _draw(self, description: str, done: int, total: int) -> None:
         if self._task is None:
             self._task = self._bar.add_task(description, total=total, completed=done)
-            self._bar.start()
+            self.enter_context(self._bar)
         elif done < self._position[0] or total != self._position[1]:
             self._bar.reset(self._task, total=total, completed=done)
         self._position = (done, total)
