@@ -9,7 +9,7 @@ from auf_bench.errors import InputError
 from auf_bench.experiments.reports.outcome import Report
 from auf_bench.experiments.reports.regression import Verdict, compare
 from auf_bench.experiments.reports.spec import checked_spec
-from auf_bench.experiments.runner.results import CELL_NAMES, CELLS, Results, load_results
+from auf_bench.experiments.runner.results import CELLS, RESTORE, STUDY, load_results
 
 __all__ = ["Report", "Verdict", "check", "report"]
 
@@ -23,10 +23,18 @@ def report(folder: str | os.PathLike[str]) -> Report:
 
     results = load_results(folder)
     spec = checked_spec(results)
-    if "study" in spec:
-        return report_study(results, build_study(spec["study"], spec["settings"]).present)
-    _require_sound(results)
-    return report_experiment(results)
+    if "study" not in spec:
+        return report_experiment(results)
+    study = build_study(spec["study"], spec["settings"])
+    try:
+        return report_study(results, study.present)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        if "checksums" in results.manifest:  # the rows are as the run wrote them
+            raise
+        raise InputError(
+            f"{results.folder / STUDY}: these are not the rows of a {spec['study']} study "
+            f"({type(error).__name__}: {error!s:.80}). {RESTORE}"
+        ) from None
 
 
 def check(
@@ -56,20 +64,4 @@ def _cells(folder: str | os.PathLike[str]) -> pd.DataFrame:
             f"{results.folder}: this is a study, which has no {CELLS}. Give the folder of an "
             "experiment with benchmarks and methods."
         )
-    _require_sound(results)
     return results.cells
-
-
-def _require_sound(results: Results) -> None:
-    """Refuse rows that would be counted twice, or that hold no probability."""
-    cells = results.cells
-    for faulty, fault in (
-        (cells.duplicated(CELL_NAMES), "this benchmark, method, n_train and seed came before"),
-        (cells["success"].notna() & ~cells["success"].between(0, 1), "success is not from 0 to 1"),
-        (~cells["status"].isin(["ok", "failed"]), "status is neither ok nor failed"),
-    ):
-        if faulty.any():
-            raise InputError(
-                f"{results.folder / CELLS}:{faulty.argmax() + 2}: {fault}. Run the experiment "
-                "again to restore the file."
-            )

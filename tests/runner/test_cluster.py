@@ -59,16 +59,16 @@ def test_a_cluster_gives_the_local_results_and_survives_faults(project, cluster)
         finally:
             (project.folder / "hold").unlink()
 
-    def plan_then_remove_files(request):
-        planned = plan(request)
+    def plan_then_remove_files(*arguments):
+        planned = plan(*arguments)
         for name in ("toy.yaml", "mine.py", "shared_level.py"):
             (project.folder / name).unlink()
         return planned
 
-    plan = experiments._planned
+    plan = experiments.Run
     with (
         ThreadPoolExecutor() as threads,
-        patch.object(experiments, "_planned", plan_then_remove_files),
+        patch.object(experiments, "Run", plan_then_remove_files),
     ):
         killer = threads.submit(kill_a_busy_worker)
         result = project.run("--scheduler", address)

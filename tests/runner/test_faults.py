@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import auf_bench
-from auf_bench.experiments.runner.jobs import Failure
+from auf_bench.parallel.jobs import Failure
 
 
 def test_failed_cells_are_shown_and_recorded_but_not_saved(project):
@@ -76,10 +76,21 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_saved(project):
     assert "1 saved, 2 to run" in project.run("--dry-run").out
 
 
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_gets_a_warning(project, every_job_fails, code):
+    project.spec("[no-action]", seeds=1)
+    project.write("out/.lock", "")  # as a killed run leaves it
+    with patch("fcntl.flock", side_effect=OSError(code, os.strerror(code))):
+        result = project.run()
+    assert "the file system of out has no locks" in result.err
+    assert len(project.results().cells) == 1
+    assert (project.folder / "out" / ".lock").read_text() == ""
+
+
 @pytest.fixture
 def every_job_fails(monkeypatch):
     monkeypatch.setattr(
-        "auf_bench.experiments.runner.sandbox.Sandbox.run", lambda self, job: Failure("broke")
+        "auf_bench.parallel.process.WorkerProcess.run", lambda self, job: Failure("broke")
     )
 
 

@@ -10,9 +10,7 @@ import pandas as pd
 import pytest
 
 from auf_bench import InputError, load_benchmark
-from auf_bench.experiments.runner.cell import prepare
-from auf_bench.experiments.runner.jobs import Job, ScenarioName
-from auf_bench.experiments.runner.pool import _Dealer
+from auf_bench.experiments.runner.cell import prepare_cell
 from auf_bench.experiments.runner.results import CELL_COLUMNS, load_results
 from auf_bench.experiments.runner.scenario import Scenario
 
@@ -105,17 +103,8 @@ def test_a_scenario_draws_its_data_once_for_all_methods(project):
     scenario, sample = Scenario(benchmark, 0, 3, 10), type(benchmark).sample
     with patch.object(type(benchmark), "sample", autospec=True, side_effect=sample) as spy:
         for name in ("no-action", "care"):
-            prepare(scenario, name, {}, 20, measure_memory=False)()
+            prepare_cell(scenario, name, {}, 20, measure_memory=False)()
     assert sorted(call.args[1] for call in spy.call_args_list) == [3, 20]
-
-
-def test_workers_take_whole_scenarios_and_share_only_the_last():
-    names = [ScenarioName("d", seed, 1, 1) for seed in range(2)]
-    dealer = _Dealer([Job(f"{s.seed}{i}", "", "", "", {}, "", s) for s in names for i in "abc"])
-    slow, fast = dealer.hand(), dealer.hand()
-    assert next(slow).key == "0a"
-    assert [job.key for job in fast] == ["1a", "1b", "1c", "0b", "0c"]
-    assert list(slow) == []
 
 
 def test_reordering_and_describing_lose_nothing(first, done):
@@ -153,15 +142,46 @@ def test_an_edited_helper_of_a_plugin_changes_the_result(done):
 
 
 def test_damaged_cells_are_computed_again(first, done):
-    cut, empty, swapped, *rest = [p for p in done.saved() if '"low"' in p.read_text()]
+    cut, empty, swapped, keyless, altered, *rest = [
+        p for p in done.saved() if '"low"' in p.read_text()
+    ]
     cut.write_bytes(cut.read_bytes()[:100])
     empty.write_bytes(b"")
     shutil.copy(rest[0], swapped)
+    keyless.write_text(keyless.read_text().replace('"warnings"', '"other"'))
+    altered.write_text(altered.read_text().replace('"success": [0.', '"success": [0.1'))
     done.write("out/cells/.partial-0.json", "{")
     assert done.run().status == 0
-    assert len(done.fits()) == 3
+    assert len(done.fits()) == 5
     assert done.scores().equals(first.scores())
     assert not list((done.folder / "out").rglob(".partial-*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("results.csv", lambda text: text[: text.rindex(",ok,0.") + 7]),
+        ("results.csv", lambda text: text[: text.rindex("toy,")]),
+        ("decisions.csv", lambda text: text.replace("0.9", "0.8")),
+    ],
+)
+def test_a_damaged_table_is_refused_and_a_run_restores_it(first, done, name, damage):
+    whole = (done.folder / "out" / name).read_text()
+    done.write(f"out/{name}", damage(whole))
+    for command in (["report", "out"], ["check", "out", "--against", str(first.folder / "out")]):
+        refusal = done.cli(*command, draw=True)
+        assert (refusal.status, f"{name}: this was cut short or changed" in refusal.err) == (
+            2,
+            True,
+        )
+    assert "0 computed, 16 reused" in done.run().err
+    assert (done.folder / "out" / name).read_text() == whole
+
+
+def test_converted_line_endings_are_no_damage(first, done):
+    path = done.folder / "out" / "results.csv"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert done.scores().equals(first.scores())
 
 
 def test_another_specs_results_are_kept(first, done):
@@ -228,6 +248,8 @@ def test_a_study_is_saved_by_part_and_resumes(project):
     assert "2 parts: 2 computed" in project.run().err
     rows = project.results().study_rows
     assert rows["benchmark"].tolist() == ["toy", "bank"]
+    project.edit("out/study.csv", "bank", "bnak")
+    assert "study.csv: this was cut short or changed" in project.cli("report", "out", draw=True).err
     assert "0 computed, 2 reused" in project.run().err
     assert project.results().study_rows.equals(rows)
     project.edit("toy.yaml", "y >= 0", "y >= 0.1")

@@ -2,12 +2,12 @@
 
 import errno
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from auf_bench.api.experiments import Finished, Preview
+    from auf_bench.api.experiments import Run
 
 _RESUME = "Finished cells are saved: run again to resume."
 
@@ -42,16 +42,18 @@ def command(
     ] = False,
 ) -> None:
     """Run an experiment. Running it again resumes."""
-    from auf_bench.api.experiments import Request, carry_out, preview
+    from auf_bench.api.experiments import Run, Workers, carry_out
     from auf_bench.cli.progress import ProgressBar
 
-    request = Request(spec, out, overrides or (), jobs, scheduler, replace)
+    workers, run = Workers(jobs, scheduler), Run(spec, out, overrides or (), replace)
+    unit = "part" if "study" in run.plan.manifest["spec"] else "cell"
+    total = f"{run.cells:,} {unit}{'s' * (run.cells != 1)}"
     if dry_run:
-        _print_preview(preview(request))
+        _print_plan(run, total)
         return
     try:
         with ProgressBar() as progress:
-            finished = carry_out(request, progress)
+            report = carry_out(run, workers, progress, progress.say)
     except KeyboardInterrupt:
         print(f"Stopped. {_RESUME}", file=sys.stderr)
         raise typer.Exit(130) from None
@@ -59,43 +61,28 @@ def command(
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error.strerror = f"{error.strerror}. Free some space. {_RESUME}"
         raise
-    _print_finished(finished)
-    raise typer.Exit(1 if finished.failed else 0)
-
-
-def _print_preview(preview: "Preview") -> None:
-    spec = preview.spec
-    if "study" in spec:
-        print(f"Study: {spec['study']}")
-    else:
-        print("Benchmarks:", *map(_benchmark_line, spec["benchmarks"]), sep="\n  ")
-        print("Methods:", *(method["label"] for method in spec["methods"]), sep="\n  ")
-        print(f"n_train: {', '.join(map(str, spec['n_train']))}")
-    print(f"{_total(preview)}: {preview.saved:,} saved, {preview.cells - preview.saved:,} to run.")
-    print(f"Results would go to {preview.folder}")
-
-
-def _benchmark_line(entry: dict[str, Any]) -> str:
-    sizes = (
-        f"seeds {len(entry['seeds']):,}, contexts {entry['contexts']:,}, draws {entry['draws']:,}"
-    )
-    return f"{entry['name']} ({sizes})"
-
-
-def _total(preview: "Preview") -> str:
-    unit = "part" if "study" in preview.spec else "cell"
-    return f"{preview.cells:,} {unit}{'s' * (preview.cells != 1)}"
-
-
-def _print_finished(finished: "Finished") -> None:
-    start, failed = finished.preview, finished.failed
-    computed = start.cells - start.saved - failed
-    counts = f"{_total(start)}: {computed:,} computed, {start.saved:,} reused"
-    print(
-        counts + (f", {failed:,} failed. Run again to retry." if failed else "."), file=sys.stderr
-    )
-    if (report := finished.report) is not None:
+    failed = run.unfinished
+    counts = f"{total}: {run.cells - run.saved - failed:,} computed, {run.saved:,} reused"
+    ending = f", {failed:,} failed. Run again to retry." if failed else "."
+    print(counts + ending, file=sys.stderr)
+    if report is not None:
         for caveat in report.caveats:
             print(f"warning: {caveat}", file=sys.stderr)
         print(report.table.to_string(index=False))
-        print(f"\nResults: {start.folder}\nFigures: {report.figures}\nReport:  {report.page}")
+        print(f"\nResults: {run.folder}\nFigures: {report.figures}\nReport:  {report.page}")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _print_plan(run: "Run", total: str) -> None:
+    spec = run.plan.manifest["spec"]
+    if "study" in spec:
+        print(f"Study: {spec['study']}")
+    else:
+        print("Benchmarks:")
+        for entry in spec["benchmarks"]:
+            sizes = f"contexts {entry['contexts']:,}, draws {entry['draws']:,}"
+            print(f"  {entry['name']} (seeds {len(entry['seeds']):,}, {sizes})")
+        print("Methods:", *(method["label"] for method in spec["methods"]), sep="\n  ")
+        print(f"n_train: {', '.join(map(str, spec['n_train']))}")
+    print(f"{total}: {run.saved:,} saved, {run.unfinished:,} to run.")
+    print(f"Results would go to {run.folder}")

@@ -1,87 +1,94 @@
 """Carrying a plan out: reuse what is saved, run the rest, and write the tables."""
 
+import os
 import re
-import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
-from typing import Protocol
 
 import pandas as pd
 
-from auf_bench.experiments.runner.jobs import Failure, Finish, Job, Outcome, Workspace
-from auf_bench.experiments.runner.manifest import write_manifest
-from auf_bench.experiments.runner.plan import RunPlan
-from auf_bench.experiments.runner.results import STUDY
-from auf_bench.experiments.runner.store import Store
-from auf_bench.tables.writer import write_table
+from auf_bench.experiments.runner.folder import check_folder, load_record, save_record, write_tables
+from auf_bench.experiments.runner.jobs import Outcome
+from auf_bench.experiments.runner.plan import plan_experiment
+from auf_bench.experiments.runner.plugins import importing_from
+from auf_bench.experiments.runner.study import plan_study
+from auf_bench.experiments.specs.source import read_source
+from auf_bench.parallel.jobs import Failure, Pool
+from auf_bench.progress import Progress
+from auf_bench.specs.builtin import built_in
 
-Pool = Callable[[Sequence[Job], Workspace, Finish], None]
-
-
-class Listener(Protocol):
-    """Told of progress, and of what a user should know at once."""
-
-    def __call__(self, description: str, done: int, total: int) -> None: ...
-
-    def say(self, message: str) -> None: ...
+PathLike = str | os.PathLike[str]
 
 
-def saved_outcomes(plan: RunPlan, store: Store) -> dict[str, Outcome]:
-    records = ((job.key, store.load(job.key)) for job in plan.jobs)
-    return {key: record for key, record in records if record is not None}
+class Run:
+    """An experiment or a study, checked, with what its folder has saved. A part counts as a cell.
 
+    Each override is `dotted.key=YAML`. Constructing a run writes nothing.
+    """
 
-def count_ready(plan: RunPlan, outcomes: dict[str, Outcome]) -> int:
-    """The number of cells that have every record they need."""
-    return sum(all(isinstance(outcomes.get(key), dict) for key in keys) for keys in plan.cells)
+    def __init__(
+        self,
+        spec: PathLike,
+        out: PathLike | None = None,
+        overrides: Sequence[str] = (),
+        replace: bool = False,
+    ) -> None:
+        source = read_source(spec if isinstance(spec, str) else Path(spec), overrides)
+        name = source.path.stem
+        # A built-in spec names no files, so any path in it came from the command line.
+        home = Path() if spec in built_in("experiment") else source.path.parent
+        folders = [home.resolve(), Path.cwd()]
+        with source.locating(), importing_from(folders):
+            if "study" in source.data:
+                self.plan = plan_study(name, source.data, home)
+            else:
+                self.plan = plan_experiment(name, source.data, home, folders)
+        self.folder = Path("results", "runs", name) if out is None else Path(out).expanduser()
+        self.replace = replace
+        check_folder(self.folder, self.plan.manifest, replace)
+        self._outcomes: dict[str, Outcome] = {
+            job.key: record
+            for job in self.plan.jobs
+            if (record := load_record(self.folder, job.key))
+        }
+        self.cells = len(self.plan.cells)
+        self.saved = self.cells - self.unfinished
+        self.tables: dict[str, pd.DataFrame] = {}
 
+    @property
+    def unfinished(self) -> int:
+        """The number of cells that lack a record. After `complete`, these have failed."""
+        done = {key for key, outcome in self._outcomes.items() if isinstance(outcome, dict)}
+        return sum(not done.issuperset(keys) for keys in self.plan.cells)
 
-def run_missing(
-    plan: RunPlan, outcomes: dict[str, Outcome], store: Store, pool: Pool, listener: Listener
-) -> None:
-    """Complete `outcomes`. A record is saved before it is counted, and a failure never is."""
-    lock = threading.Lock()
-    warned: set[tuple[str, str]] = set()
-    cells = Counter(own for own, *_ in plan.cells)
-    done = sum(cells[key] for key in outcomes)
-
-    def announce(job: Job, outcome: Outcome) -> None:
-        if isinstance(outcome, Failure):
-            listener.say(f"failed: {job.subject} on {job.place}: {outcome.reason}")
-            return
-        for warning in outcome["warnings"]:
-            # The same warning with another seed's numbers in it is no news.
-            kind = (job.subject, re.sub(r"-?\b\d[\d.,e+-]*", "", warning))
-            if kind not in warned:
-                warned.add(kind)
-                listener.say(f"warning: {job.subject} on {job.place}: {warning}")
-
-    def finish(job: Job, outcome: Outcome) -> None:
-        nonlocal done
-        if not isinstance(outcome, Failure):
-            store.save(job.key, outcome)
-        with lock:
-            outcomes[job.key] = outcome
-            done += cells[job.key]
-            announce(job, outcome)
-            listener(plan.manifest["name"], done, len(plan.cells))
-
-    for job in plan.jobs:
-        if job.key in outcomes:
-            announce(job, outcomes[job.key])
-    if missing := [job for job in plan.jobs if job.key not in outcomes]:
-        listener(plan.manifest["name"], done, len(plan.cells))
-        pool(missing, plan.workspace, finish)
-
-
-def write_tables(folder: Path, plan: RunPlan, tables: dict[str, pd.DataFrame]) -> None:
-    manifest = dict(plan.manifest)
-    if STUDY in tables:  # a CSV file cannot say that 007 is text
-        columns = tables[STUDY].items()
-        manifest["text_columns"] = [
-            n for n, c in columns if pd.api.types.infer_dtype(c) == "string"
-        ]
-    write_manifest(folder, manifest)
-    for name, table in tables.items():
-        write_table(table, folder / name)
+    def complete(self, pool: Pool, progress: Progress, say: Callable[[str], None]) -> None:
+        """Run what is missing and write the tables. A failure is never saved."""
+        plan, outcomes = self.plan, self._outcomes
+        saved = [(job, outcomes[job.key]) for job in plan.jobs if job.key in outcomes]
+        missing = [job for job in plan.jobs if job.key not in outcomes]
+        cells = Counter(own for own, *_ in plan.cells)
+        done = sum(cells[key] for key in outcomes)
+        warned: set[tuple[str, str]] = set()
+        progress(plan.manifest["name"], done, self.cells)
+        with closing(pool(plan.worker, missing)) as finished:
+            for job, outcome in chain(saved, finished):
+                if job.key not in outcomes:
+                    if not isinstance(outcome, Failure):
+                        save_record(self.folder, job.key, outcome)
+                    outcomes[job.key] = outcome
+                    progress(plan.manifest["name"], done := done + cells[job.key], self.cells)
+                if isinstance(outcome, Failure):
+                    say(f"failed: {job.subject} on {job.place}: {outcome.reason}")
+                    continue
+                for warning in outcome["warnings"]:
+                    # The same warning with another seed's numbers in it is no news.
+                    kind = (job.subject, re.sub(r"-?\b\d[\d.,e+-]*", "", warning))
+                    if kind not in warned:
+                        warned.add(kind)
+                        say(f"warning: {job.subject} on {job.place}: {warning}")
+        self.tables = plan.tables(outcomes)
+        if self.tables:
+            write_tables(self.folder, plan.manifest, self.tables)

@@ -1,29 +1,61 @@
-"""Who may write to a results folder, and what happens to what is already in it."""
+"""Writing to a results folder: who may, and what happens to what is already in it."""
 
+import errno
+import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
-from auf_bench.atomic import PARTIAL_PREFIX
+from auf_bench.atomic import PARTIAL_PREFIX, write_text
 from auf_bench.errors import InputError
-from auf_bench.experiments.runner.manifest import write_manifest
-from auf_bench.experiments.runner.results import CELLS, DECISIONS, MANIFEST, STUDY, read_manifest
-from auf_bench.experiments.runner.store import Store
+from auf_bench.experiments.runner.code import digest
+from auf_bench.experiments.runner.results import (
+    CELLS,
+    DECISIONS,
+    FORMAT_VERSION,
+    MANIFEST,
+    STUDY,
+    checksum,
+    read_manifest,
+)
+from auf_bench.tables.writer import write_table
 
 _STORE, _FIGURES, _REPLACED, _LOCK = "cells", "figures", "replaced", ".lock"
 # The manifest comes last, so that a folder stays ours until all else has been moved.
 _OUTPUTS = (
     *(CELLS, DECISIONS, STUDY, "summary.md", "summary.csv", "summary.tex", "report.html"),
-    *(_FIGURES, MANIFEST),
+    *("published.md", "published.csv", _FIGURES, MANIFEST),
 )
 
 
-def store_in(folder: Path) -> Store:
-    return Store(folder / _STORE)
+def save_record(folder: Path, key: str, record: dict[str, Any]) -> None:
+    saved = {"format_version": FORMAT_VERSION, "key": key, "checksum": digest([key, record])}
+    write_text(folder / _STORE / f"{key}.json", json.dumps(saved | {"record": record}))
+
+
+def load_record(folder: Path, key: str) -> dict[str, Any] | None:
+    """A job's saved record. One that is absent or altered in any way is None."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        saved = json.loads((folder / _STORE / f"{key}.json").read_bytes())
+        if saved["checksum"] == digest([key, saved["record"]]):
+            return dict(saved["record"])
+    return None
+
+
+def write_tables(folder: Path, manifest: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
+    """Write the tables, and then the manifest with their checksums."""
+    for name, table in tables.items():
+        write_table(table, folder / name)
+    manifest = manifest | {"checksums": {name: checksum(folder / name) for name in tables}}
+    if STUDY in tables:  # a CSV file cannot say that 007 is text
+        kinds = {name: pd.api.types.infer_dtype(column) for name, column in tables[STUDY].items()}
+        manifest["text_columns"] = [name for name in kinds if kinds[name] == "string"]
+    write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
 
 
 def check_folder(folder: Path, manifest: dict[str, Any], replace: bool) -> bool:
@@ -37,7 +69,7 @@ def check_folder(folder: Path, manifest: dict[str, Any], replace: bool) -> bool:
             return True
         raise InputError(f"{error} {_remedy(folder)}") from None
     if found.get("spec_id") == manifest["spec_id"]:
-        return bool(found.get("data_id") != manifest["data_id"])
+        return any(found.get(key) != manifest[key] for key in ("data_id", "code_id"))
     taken = [name for name in _OUTPUTS if (folder / name).exists()]
     if replace or not taken:
         return bool(taken)
@@ -52,25 +84,34 @@ def check_folder(folder: Path, manifest: dict[str, Any], replace: bool) -> bool:
 @contextmanager
 def claimed(
     folder: Path, manifest: dict[str, Any], replace: bool, say: Callable[[str], None]
-) -> Iterator[Store]:
-    """Hold the folder for one run. The system frees the lock however the process ends."""
-    check_folder(folder, manifest, replace)  # before anything is written into it
+) -> Iterator[None]:
+    """Hold the folder for one run, once `check_folder` has passed it."""
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"another run is writing to {folder}. Wait for it to end, or choose another --out."
-        ) from None
-    with held:
+    with _locked(folder, say):
         if check_folder(folder, manifest, replace):
-            say(f"Moved the earlier results, of other settings or data, to {_set_aside(folder)}.")
+            target = _set_aside(folder)
+            say(f"Moved the earlier results, of other settings, data or code, to {target}.")
         for place in (folder, folder / _STORE, folder / _FIGURES):
             for leftover in place.glob(f"{PARTIAL_PREFIX}*"):
                 leftover.unlink()
         if not (folder / MANIFEST).exists():
-            write_manifest(folder, manifest)
-        yield store_in(folder)
+            write_tables(folder, manifest, {})
+        yield
+
+
+def _locked(folder: Path, say: Callable[[str], None]) -> AbstractContextManager[object]:
+    """The system frees this lock however the process ends. A marker file would outlast a kill."""
+    try:
+        return FileLock(folder / _LOCK, fallback_to_soft=False).acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"another run is writing to {folder}. Wait for it to end, or choose another --out."
+        ) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+    say(f"warning: the file system of {folder} has no locks. Start no other run on this folder.")
+    return nullcontext()
 
 
 def _set_aside(folder: Path) -> Path:

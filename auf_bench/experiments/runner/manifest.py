@@ -1,15 +1,13 @@
 """The manifest: what was run, with what, and on what."""
 
-import json
 import platform
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from auf_bench.atomic import write_text
-from auf_bench.experiments.runner.code import digest, library_version
-from auf_bench.experiments.runner.results import FORMAT_VERSION, MANIFEST
+from auf_bench.experiments.runner.code import digest, library_version, read_code
+from auf_bench.experiments.runner.results import FORMAT_VERSION
 
 _LIBRARIES = ("auf-bench", "numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
 
@@ -23,6 +21,8 @@ def new_manifest(
         "name": name,
         "spec_id": {key: digest(value) for key, value in identity.items()},
         "data_id": digest(data),
+        "code_id": read_code().fingerprint,
+        "checksums": {},  # of the tables, once they are written
         "spec": spec,
         "versions": {
             "python": platform.python_version(),
@@ -35,10 +35,6 @@ def new_manifest(
             "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
         },
     }
-
-
-def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
 
 
 def _processor() -> str:

@@ -2,14 +2,14 @@
 
 import importlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib.abc import MetaPathFinder, SourceLoader
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
-from auf_bench.experiments.runner.code import Module
+from auf_bench.experiments.runner.code import PACKAGE, Sources, locations
 
 
 @contextmanager
@@ -29,7 +29,8 @@ def importing_from(folders: Sequence[Path]) -> Iterator[None]:
             yield
     finally:
         new = set(sys.modules) - before
-        local = {name for name in new if name != "auf_bench" and _is_in(name, folders)}
+        tops = {name for name in new if "." not in name and name != PACKAGE}
+        local = {name for name in tops for path in locations(name) if path.parent in folders}
         for name in new:
             if name.partition(".")[0] in local:
                 del sys.modules[name]
@@ -37,27 +38,28 @@ def importing_from(folders: Sequence[Path]) -> Iterator[None]:
         sys.dont_write_bytecode = writes_nothing
 
 
-def _is_in(name: str, folders: Sequence[Path]) -> bool:
-    module = None if "." in name else Module.find(name)
-    return module is not None and any(
-        module.path in (folder / f"{name}.py", folder / name / "__init__.py") for folder in folders
-    )
-
-
 class SentModules(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # SourceLoader's own stub
     """Imports the bytes that were fingerprinted, whether or not their files are on this machine."""
 
-    def __init__(self, modules: Mapping[str, Module]) -> None:
-        self._modules = modules
-        self._sources = {str(module.path): module.source for module in modules.values()}
+    def __init__(self, sources: Sources) -> None:
+        self._sources = {str(path): source for path, source in sources.values()}
+        self._paths = {
+            name.removesuffix(".py").removesuffix("/__init__").replace("/", "."): str(path)
+            for name, (path, _) in sorted(sources.items())  # a package hides a module of its name
+            if name.endswith(".py")
+        }
 
-    def find_spec(self, fullname: str, path: object, target: object = None) -> ModuleSpec | None:
-        if fullname not in self._modules:
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        if fullname in self._paths:
+            return spec_from_file_location(fullname, self._paths[fullname], loader=self)
+        if not any(name.startswith(f"{fullname}.") for name in self._paths):
             return None
-        return spec_from_file_location(fullname, self.get_filename(fullname), loader=self)
+        return PathFinder.find_spec(fullname, path) or ModuleSpec(fullname, None, is_package=True)
 
     def get_filename(self, fullname: str) -> str:
-        return str(self._modules[fullname].path)
+        return self._paths[fullname]
 
     def get_data(self, path: str) -> bytes:
         return self._sources[path] if path in self._sources else Path(path).read_bytes()

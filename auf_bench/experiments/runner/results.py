@@ -1,8 +1,10 @@
 """The saved results of a run, and the names of their files and columns."""
 
+import csv
 import json
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from auf_bench.errors import InputError
+from auf_bench.experiments.runner.code import digest
 from auf_bench.tables.writer import unescape_cell
 
 FORMAT_VERSION = 1
@@ -27,6 +30,8 @@ DECISION_COLUMNS = [
     *("no_action_estimate", "note", "context_values", "actions"),
 ]
 _TEXT = {"benchmark", "method", "status", "error", "warnings", "note", "context_values", "actions"}
+RESTORE = "Run the experiment again to restore the file."
+_ROUNDING = 1e-6  # a spreadsheet may have saved the file with fewer digits
 
 
 @dataclass(frozen=True)
@@ -50,13 +55,22 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         if manifest:
             raise InputError(f"{folder}: this run has not finished. Run it again to resume.")
         raise InputError(f"{folder}: there is no {CELLS} here. Give a folder written by `run`.")
-    return Results(
-        folder,
-        _read_known(folder / CELLS, CELL_COLUMNS, required=[*CELL_NAMES, "status", "success"]),
-        _read_known(folder / DECISIONS, DECISION_COLUMNS, required=DECISION_COLUMNS),
-        _read(folder / STUDY, manifest.get("text_columns", ())),
-        manifest,
-    )
+    for name in (CELLS, DECISIONS, STUDY):
+        if (folder / name).is_file():
+            _require_whole(folder / name, manifest.get("checksums"))
+    cells = _read_known(folder / CELLS, CELL_COLUMNS, required=[*CELL_NAMES, "status", "success"])
+    _require_consistent(cells, folder / CELLS)
+    decisions = _read_known(folder / DECISIONS, DECISION_COLUMNS, required=DECISION_COLUMNS)
+    study_rows = _read(folder / STUDY, manifest.get("text_columns", ()))
+    if "text_columns" in manifest and "checksums" not in manifest:
+        for name in study_rows.select_dtypes("str").columns.difference(manifest["text_columns"]):
+            _numbers(study_rows[name], folder / STUDY, whole=False)
+    return Results(folder, cells, decisions, study_rows, manifest)
+
+
+def checksum(path: Path) -> str:
+    """Line endings do not count, since git may convert them."""
+    return digest(path.read_bytes().replace(b"\r\n", b"\n"))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -77,10 +91,37 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _require_whole(path: Path, checksums: object) -> None:
+    """Without checksums, as for a lone results.csv, only a row that is cut short can be seen."""
+    if isinstance(checksums, dict):
+        if checksums.get(path.name) != checksum(path):
+            raise InputError(f"{path}: this was cut short or changed after the run. {RESTORE}")
+        return
+    lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
+    rows = csv.reader(lines)
+    with suppress(csv.Error):  # left for pandas to report
+        width = len(next(rows))
+        if any(0 < len(row) < width for row in rows) or lines[-1]:
+            raise InputError(f"{path}:{rows.line_num}: this row is cut short. {RESTORE}")
+
+
+def _require_consistent(cells: pd.DataFrame, path: Path) -> None:
+    success = cells["success"]
+    gap = (cells["oracle"] - success - cells["regret"]).abs()
+    for faulty, fault in (
+        (cells.duplicated(CELL_NAMES), "this benchmark, method, n_train and seed came before"),
+        (success.notna() & ~success.between(0, 1), "success is not from 0 to 1"),
+        (~cells["status"].isin(["ok", "failed"]), "status is neither ok nor failed"),
+        (gap > _ROUNDING, "regret is not oracle less success"),
+    ):
+        if faulty.any():
+            raise InputError(f"{path}:{faulty.argmax() + 2}: {fault}. {RESTORE}")
+
+
 def _read_known(path: Path, columns: list[str], required: list[str]) -> pd.DataFrame:
     table = _read(path, _TEXT)
     if path.is_file() and (missing := [name for name in required if name not in table]):
-        raise InputError(f"{path}:1: the column {missing[0]!r} is missing. Run it again.")
+        raise InputError(f"{path}:1: the column {missing[0]!r} is missing. {RESTORE}")
     table = table.reindex(columns=list(dict.fromkeys([*columns, *table.columns])))
     for name in columns:
         if name in _TEXT:
@@ -99,7 +140,7 @@ def _numbers(column: "pd.Series", path: Path, whole: bool) -> "pd.Series":
         row = int(bad.argmax())
         raise InputError(
             f"{path}:{row + 2}: {column.name} must be a {'whole ' * whole}number, got "
-            f"{str(column.iloc[row])!r}. Run the experiment again to restore the file."
+            f"{str(column.iloc[row])!r}. {RESTORE}"
         )
     return numbers.astype("int64" if whole else "float64")
 
@@ -116,10 +157,7 @@ def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
             low_memory=False,
         )
     except ValueError as error:
-        raise InputError(
-            f"{path}: cannot read this table: {str(error).strip()}. Run the experiment again to "
-            "restore it."
-        ) from None
+        raise InputError(f"{path}: cannot read this: {str(error).strip()}. {RESTORE}") from None
     for name in table.columns.intersection(list(text)):
         escaped = table[name].str.startswith("'", na=False)
         table.loc[escaped, name] = table.loc[escaped, name].map(unescape_cell)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from auf_bench.experiments.runner.jobs import Failure, Outcome, Record
+from auf_bench.experiments.runner.jobs import Outcome, Record
 from auf_bench.experiments.runner.results import (
     CELL_COLUMNS,
     CELL_NAMES,
@@ -17,6 +17,7 @@ from auf_bench.experiments.runner.results import (
     MEASURES,
 )
 from auf_bench.experiments.specs.reader import Cell
+from auf_bench.parallel.jobs import Failure
 
 
 def cell_tables(
@@ -26,12 +27,12 @@ def cell_tables(
     rows = []
     decisions: dict[str, list[Any]] = {name: [] for name in DECISION_COLUMNS}
     for cell, (own, oracle) in zip(cells, outcomes, strict=True):
-        values = (cell.arena.name, cell.method.label, cell.n_train, cell.seed)
+        values = (cell.benchmark.name, cell.method.label, cell.n_train, cell.seed)
         names = dict(zip(CELL_NAMES, values, strict=True))
         rows.append({**names, **_result(own, oracle)})
         if isinstance(own, Failure) or isinstance(oracle, Failure):
             continue
-        n = cell.arena.contexts
+        n = cell.benchmark.contexts
         columns = {
             **{"is_probability": False, "note": ""},
             **{name: value for name, value in own.items() if value is not None},
@@ -56,7 +57,7 @@ def _result(own: Outcome, oracle: Outcome) -> dict[str, Any]:
     return {
         **shared,
         **{name: own.get(name) for name in ("fit_seconds", "decide_seconds", "peak_memory_mb")},
-        **_honesty(own),
+        **_calibration(own),
         "status": "ok",
         "success": success,
         "regret": shared["oracle"] - success,
@@ -65,7 +66,7 @@ def _result(own: Outcome, oracle: Outcome) -> dict[str, Any]:
     }
 
 
-def _honesty(record: Record) -> dict[str, float]:
+def _calibration(record: Record) -> dict[str, float]:
     """How the method's own estimates compare with the truth, in the contexts that have one."""
     found = {}
     truth = record["success"]
@@ -80,9 +81,3 @@ def _honesty(record: Record) -> dict[str, float]:
 def _complete(*columns: list[float] | None) -> list[tuple[float, ...]]:
     rows = zip(*(column or () for column in columns), strict=False)
     return [row for row in rows if not math.isnan(sum(row))]
-
-
-def study_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    """The rows of every part that did not fail, in order."""
-    parts = [pd.DataFrame(part["columns"]) for part in outcomes if not isinstance(part, Failure)]
-    return pd.concat(parts, ignore_index=True).infer_objects() if parts else pd.DataFrame()

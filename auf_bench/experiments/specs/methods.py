@@ -16,7 +16,7 @@ from auf_bench.methods.registry import ORACLE, build_method, method_class
 
 
 @dataclass(frozen=True)
-class Contender:
+class MethodSpec:
     """One labelled method. `effective` is its parameters on each benchmark, defaults included."""
 
     label: str
@@ -26,29 +26,23 @@ class Contender:
     max_n_train: int | None
     effective: dict[str, dict[str, Any]]
 
-    def params_on(self, benchmark: str) -> dict[str, Any]:
-        return self.params | self.per_benchmark.get(benchmark, {})
 
-    def runs_at(self, n_train: int) -> bool:
-        return self.max_n_train is None or n_train <= self.max_n_train
-
-
-def read_contenders(entries: Sequence[MethodEntry], benchmarks: Sequence[str]) -> list[Contender]:
+def read_methods(entries: Sequence[MethodEntry], benchmarks: Sequence[str]) -> list[MethodSpec]:
     count = sum(math.prod(map(len, entry.grid.values())) for entry in entries)
     if count > MAX_METHODS:
         raise InputError(
             f"with grids expanded there may be {MAX_METHODS:,} methods, got {count:,}. List fewer "
             "values."
         )
-    found: dict[str, Contender] = {}
+    found: dict[str, MethodSpec] = {}
     for index, entry in enumerate(entries):
         with within(index):
             _check_entry(entry, benchmarks)
             for positions in product(*(range(len(values)) for values in entry.grid.values())):
-                contender = _contender(entry, positions, benchmarks)
-                if found.setdefault(contender.label, contender) is not contender:
+                method = _grid_point(entry, positions, benchmarks)
+                if found.setdefault(method.label, method) is not method:
                     raise InputError(
-                        f"the label {contender.label!r} is used twice. Give each method its own "
+                        f"the label {method.label!r} is used twice. Give each method its own "
                         "`label`, and each value of a grid once."
                     )
     return list(found.values())
@@ -76,9 +70,9 @@ def _check_entry(entry: MethodEntry, benchmarks: Sequence[str]) -> None:
             )
 
 
-def _contender(
+def _grid_point(
     entry: MethodEntry, positions: Sequence[int], benchmarks: Sequence[str]
-) -> Contender:
+) -> MethodSpec:
     """The method at one combination of the grid, given by a position in each of its lists."""
     chosen = dict(zip(entry.grid, positions, strict=True))
     point = {key: entry.grid[key][position] for key, position in chosen.items()}
@@ -92,7 +86,7 @@ def _contender(
         effective[name] = _effective(entry.name, params | own, own_places)
     settings = ", ".join(f"{key}={_shown(value)}" for key, value in point.items())
     label = (entry.label or entry.name) + (f"[{settings}]" if point else "")
-    return Contender(label, entry.name, params, entry.per_benchmark, entry.max_n_train, effective)
+    return MethodSpec(label, entry.name, params, entry.per_benchmark, entry.max_n_train, effective)
 
 
 def _effective(name: str, params: dict[str, Any], places: Mapping[str, KeyPath]) -> dict[str, Any]:

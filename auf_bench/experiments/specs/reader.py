@@ -8,7 +8,7 @@ from typing import Any
 from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.errors import InputError, unknown, within
-from auf_bench.experiments.specs.methods import Contender, read_contenders
+from auf_bench.experiments.specs.methods import MethodSpec, read_methods
 from auf_bench.experiments.specs.schema import (
     MAX_CELLS,
     MAX_DECISIONS,
@@ -22,7 +22,7 @@ from auf_bench.validation import validated
 
 
 @dataclass(frozen=True)
-class Arena:
+class BenchmarkSpec:
     """A benchmark under its name in the results, with the sizes at which it is scored."""
 
     name: str
@@ -34,8 +34,8 @@ class Arena:
 
 @dataclass(frozen=True)
 class Cell:
-    arena: Arena
-    method: Contender
+    benchmark: BenchmarkSpec
+    method: MethodSpec
     n_train: int
     seed: int
 
@@ -43,19 +43,21 @@ class Cell:
 @dataclass(frozen=True)
 class Experiment:
     file: ExperimentFile
-    arenas: list[Arena]
-    methods: list[Contender]
+    benchmarks: list[BenchmarkSpec]
+    methods: list[MethodSpec]
 
     @property
-    def columns(self) -> list[tuple[Contender, int]]:
+    def columns(self) -> list[tuple[MethodSpec, int]]:
         """Each method with each training size at which it runs."""
-        return [(m, n) for m in self.methods for n in self.file.n_train if m.runs_at(n)]
+        return [
+            (m, n) for m in self.methods for n in self.file.n_train if n <= (m.max_n_train or n)
+        ]
 
     def cells(self) -> Iterator[Cell]:
         """The cells, in the order of results.csv."""
-        for arena in self.arenas:
+        for spec in self.benchmarks:
             for method, n_train in self.columns:
-                yield from (Cell(arena, method, n_train, seed) for seed in arena.seeds)
+                yield from (Cell(spec, method, n_train, seed) for seed in spec.seeds)
 
 
 def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]) -> Experiment:
@@ -65,19 +67,19 @@ def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]
         paths = _benchmark_paths(file.benchmarks, folder)
     _require_known("per_benchmark", file.per_benchmark, paths, "benchmark")
     with within("methods"):
-        methods = read_contenders(file.methods, list(paths))
+        methods = read_methods(file.methods, list(paths))
     _check_published(file.published, [method.label for method in methods])
     for index, figure in enumerate(file.figures):
         if figure not in figures:
             raise InputError(unknown("figure", figure, figures), at=("figures", index))
-    arenas = []
+    benchmarks = []
     for index, (name, path) in enumerate(paths.items()):
         with within("benchmarks", index):
             benchmark = load_benchmark(path)
         own = file.per_benchmark.get(name, BenchmarkSizes())
         sizes = (own.seeds or file.seeds, own.contexts or file.contexts, own.draws or file.draws)
-        arenas.append(Arena(name, benchmark, *sizes))
-    experiment = Experiment(file, arenas, methods)
+        benchmarks.append(BenchmarkSpec(name, benchmark, *sizes))
+    experiment = Experiment(file, benchmarks, methods)
     _check_sizes(experiment)
     return experiment
 
@@ -132,21 +134,21 @@ def _check_sizes(experiment: Experiment) -> None:
                 at=("methods", index, "max_n_train"),
             )
     per_seed = len(experiment.columns)
-    cells = per_seed * sum(len(arena.seeds) for arena in experiment.arenas)
-    decisions = per_seed * sum(len(arena.seeds) * arena.contexts for arena in experiment.arenas)
+    cells = per_seed * sum(len(spec.seeds) for spec in experiment.benchmarks)
+    decisions = per_seed * sum(len(spec.seeds) * spec.contexts for spec in experiment.benchmarks)
     if cells > MAX_CELLS or decisions > MAX_DECISIONS:
         raise InputError(
             f"an experiment may have {MAX_CELLS:,} cells and {MAX_DECISIONS:,} decisions (cells × "
             f"contexts), got {cells:,} and {decisions:,}. Split it, or use fewer seeds.",
             at=("seeds",),
         )
-    for arena in experiment.arenas:
+    for spec in experiment.benchmarks:
         with within("n_train"):
-            check_rows(arena.benchmark, max(file.n_train))
-        most = MAX_NUMBERS // max(arena.benchmark.noise_size, len(arena.benchmark.mechanisms))
-        if arena.contexts * arena.draws > most:
+            check_rows(spec.benchmark, max(file.n_train))
+        most = MAX_NUMBERS // max(spec.benchmark.noise_size, len(spec.benchmark.mechanisms))
+        if spec.contexts * spec.draws > most:
             raise InputError(
-                f"contexts × draws may be {most:,} on {arena.name}, got "
-                f"{arena.contexts * arena.draws:,}. Lower either, and use more seeds instead.",
+                f"contexts × draws may be {most:,} on {spec.name}, got "
+                f"{spec.contexts * spec.draws:,}. Lower either, and use more seeds instead.",
                 at=("draws",),
             )
