@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Patch
@@ -21,6 +20,7 @@ from auf_bench.problem.graph import Graph, ancestors
 from auf_bench.problem.task import Task
 
 _COLOURS = {"context": BLUE, "confounder": PINK, "action": RED, "other": GREY, "outcome": GREEN}
+_TINT = 0.16  # the opacity of a box's fill
 _FONT, _LINE_HEIGHT, _MARGIN, _LEGEND = 9.0, 11.0, 8.0, 30.0  # points
 _WRAP, _LONGEST_NAME = 22, 64  # characters
 _SMALLEST_WIDTH, _LARGEST_SIDE = 340.0, 2400.0  # points
@@ -55,12 +55,13 @@ def draw_roles(graph: Graph, role_of: Mapping[str, str]) -> Figure:
     colours = {name: _COLOURS[role] for name, role in role_of.items()}
     _draw_lines(axes, layout, colours, scale)
     for name, box in layout.boxes.items():
-        _draw_box(axes, box, fc=_tint(colours[name]), ec=colours[name], lw=scale, zorder=3)
+        _draw_box(axes, box, fc=(colours[name], _TINT), ec=colours[name], lw=scale, zorder=3)
         centre = (box.x0 + box.width / 2, box.y0 + box.height / 2)
         axes.text(
             *centre, labels[name], ha="center", va="center", size=_FONT * scale, parse_math=False
         )
-    keys = [Patch(fc=_tint(c), ec=c, label=r) for r, c in _COLOURS.items() if r in role_of.values()]
+    used = set(colours.values())
+    keys = [Patch(fc=(c, _TINT), ec=c, label=r) for r, c in _COLOURS.items() if c in used]
     if layout.frames:
         keys.append(Patch(fill=False, ec=INK, ls="--", lw=0.7, label="mutual"))
     title = _HOW_TO_READ if layout.dots else None
@@ -108,8 +109,3 @@ def _draw_lines(axes: Axes, layout: Layout, colours: dict[str, str], scale: floa
 def _draw_box(axes: Axes, box: Bbox, **look: Any) -> None:
     shape = "round,pad=0,rounding_size=4"
     axes.add_artist(FancyBboxPatch((box.x0, box.y0), box.width, box.height, shape, **look))
-
-
-def _tint(colour: str) -> tuple[float, float, float]:
-    red, green, blue = (0.84 + 0.16 * part for part in to_rgb(colour))
-    return red, green, blue

@@ -35,7 +35,8 @@ def latex_text(text: object, breakable: bool = False) -> str:
 
 def breadth(text: str) -> float:
     """About how many digits would take the same room."""
-    return sum(map(_sign_breadth, text))
+    shown = "".join(_sign(sign)[1:-1] if _sign(sign).startswith("{[U+") else sign for sign in text)
+    return sum(_BREADTHS.get(sign, 1.0 if sign.isascii() else 1.65) for sign in shown)
 
 
 def _breakable(word: str) -> str:
@@ -52,10 +53,3 @@ def _sign(sign: str) -> str:
     if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
         return rf"\{_ACCENTS[mark]}{{{letter}}}"
     return f"{{[U+{ord(sign):04X}]}}"
-
-
-@cache
-def _sign_breadth(sign: str) -> float:
-    if _sign(sign).startswith("{[U+"):
-        return breadth(_sign(sign)[1:-1])
-    return _BREADTHS.get(sign, 1.0 if sign.isascii() else 1.65)

@@ -41,9 +41,7 @@ def calibration(summary: Summary) -> Iterator[Drawing]:
         "joins the means of ten bins of the claim. Points below the diagonal promised too much. "
         "The gap is the mean absolute difference; coverage and width are of the 90% intervals."
     )
-    if len(labels) < len(estimating):
-        caption += f" Of {len(estimating):,} methods, only the best {len(labels)} are drawn."
-    yield Drawing(figure, caption)
+    yield Drawing(figure, f"{caption} {charts.left_out(estimating, labels)}")
     yield from _coverage(summary, labels)
 
 

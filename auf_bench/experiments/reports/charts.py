@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -34,8 +33,7 @@ ORACLE_LOOK: Look = {"color": INK, "linestyle": "--", "linewidth": 1}
 NO_ACTION_LOOK: Look = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(NamedTuple):
     figure: Figure
     caption: str
 
@@ -53,13 +51,12 @@ def remarks(summary: Summary, shown: Sequence[str] | None = None) -> str:
     said = ["Bars are 95% intervals over seeds."] if (groups["ok"] > 1).any() else []
     if (groups["partial"] & (groups["ok"] > 0)).any():
         said.append("A hollow marker is a mean over only some of the seeds.")
-    return " ".join([*said, left_out(summary, shown or summary.methods)])
+    return " ".join([*said, left_out(summary.methods, shown or summary.methods)])
 
 
-def left_out(summary: Summary, shown: Sequence[str]) -> str:
-    total = len(summary.methods)
-    note = f"Of {total:,} methods, only the best {len(shown)} are drawn."
-    return note if len(shown) < total else ""
+def left_out(labels: Sequence[str], shown: Sequence[str]) -> str:
+    note = f"Of {len(labels):,} methods, only the best {len(shown)} are drawn."
+    return note if len(shown) < len(labels) else ""
 
 
 def looks(summary: Summary, labels: Sequence[str]) -> dict[str, Look]:

@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 from auf_bench.display.style import PAGE_WIDTH, PALETTE, new_figure, plain
 from auf_bench.experiments.reports import charts
 from auf_bench.experiments.reports.charts import Drawing, Look
-from auf_bench.experiments.reports.published import load_published, published_ridge
+from auf_bench.experiments.reports.published import from_paper, published_ridge
 from auf_bench.experiments.reports.summary import Summary
 from auf_bench.experiments.reports.sweeps import RIDGES, Sweep, distinctions, sweeps
 
@@ -61,9 +61,9 @@ def _beside_published(grid: Sweep, theirs: pd.DataFrame) -> Drawing:
     left.set_title(f"{plain(grid.benchmark)}, measured (oracle {charts.compact(oracle)})")
     right.set_title(f"{plain(grid.benchmark)}, published")
     figure.colorbar(right.images[0], ax=[left, right], label="success").outline.set_linewidth(0)
-    protocol = load_published().protocol
+    seeds = from_paper("protocol")["seeds"]
     caption = (
-        f"The ridge study beside the published one, which has {protocol.seeds} seeds and gives its "
+        f"The ridge study beside the published one, which has {seeds} seeds and gives its "
         "penalties only as multiples of values that it does not state. We read its rows as ridge_h."
     )
     return Drawing(figure, caption)

@@ -1,6 +1,7 @@
 """The paper's figures beside ours, with a verdict on each."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from auf_bench.experiments.reports.summary import GROUP, Summary
 from auf_bench.experiments.reports.sweeps import Sweep
 from auf_bench.specs.builtin import DATA, built_in
 from auf_bench.specs.documents import read_document
-from auf_bench.specs.task_schema import Schema
-from auf_bench.validation import validated
+
+_ROUNDING = 1e-5  # relative: a grid typed to six digits has the published ratios
 
 TITLE = "Published against measured"
 COLUMNS = (
@@ -21,29 +22,10 @@ COLUMNS = (
 )
 
 
-class Protocol(Schema):
-    n_train: int
-    seeds: int
-    trials: int
-
-
-class RidgeStudy(Schema):
-    benchmark: str
-    multipliers: list[float]
-    success: list[list[float]]
-
-
-class Published(Schema):
-    format_version: int
-    protocol: Protocol
-    table1: dict[str, dict[str, list[float]]]
-    ridge: RidgeStudy
-    bank_case: dict[str, dict[str, float]]
-
-
 @cache
-def load_published() -> Published:
-    return validated(Published, read_document(DATA / "published.yaml").data)
+def from_paper(section: str) -> Any:
+    """A section of the package's `data/published.yaml`."""
+    return read_document(DATA / "published.yaml").data[section]
 
 
 def is_built_in(summary: Summary, benchmark: str) -> bool:
@@ -58,26 +40,27 @@ def is_built_in(summary: Summary, benchmark: str) -> bool:
 
 def verdicts(summary: Summary) -> pd.DataFrame:
     """A row of COLUMNS for each cell that the paper and this experiment both have."""
-    paper, names = load_published(), _published_names(summary)
-    comparable = [b for b in summary.benchmarks if b in paper.table1 and is_built_in(summary, b)]
+    paper, protocol = from_paper("table1"), from_paper("protocol")
+    table = {b: paper[b] for b in summary.benchmarks if b in paper and is_built_in(summary, b)}
     chances = dict(iter(summary.results.decisions.groupby(GROUP)["success"]))
     rows = []
     for group in summary.groups.to_dict("records"):
         benchmark, label, size = cell = tuple(group[key] for key in GROUP)
-        known = paper.table1[benchmark] if benchmark in comparable else {}
-        if size != paper.protocol.n_train or names.get(label) not in known:
+        # As the data file spells it, so that the paper's "No action" and "Grad-Rh" work too.
+        name = "-".join(summary.spec["published"].get(label, "").lower().split())
+        if size != protocol["n_train"] or name not in table.get(benchmark, ()):
             continue
-        mean, deviation = known[names[label]]
+        mean, deviation = table[benchmark][name]
         low, high, verdict = np.nan, np.nan, "unfinished"
         if not group["partial"] and cell in chances:
             # Sorted, so that the order of a spec's seeds cannot turn a verdict.
             ours = np.sort(chances[cell].to_numpy(dtype=float))
             rng = np.random.default_rng(0)
-            low, high = replay_range(ours, paper.protocol.seeds, paper.protocol.trials, rng)
+            low, high = replay_range(ours, protocol["seeds"], protocol["trials"], rng)
             verdict = "above" if mean > high else "below" if mean < low else "agrees"
         ends = group["success"] + np.array([-1, 1]) * group["success_margin"]
         measured = (group["success"], *ends)
-        theirs = (names[label], mean, deviation)
+        theirs = (name, mean, deviation)
         rows.append((benchmark, label, *theirs, *measured, low, high, group["oracle"], verdict))
     return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -98,45 +81,38 @@ def verdict_table(summary: Summary, rows: pd.DataFrame) -> TextTable:
 
 
 def _explanation(summary: Summary, rows: pd.DataFrame) -> list[str]:
-    protocol = load_published().protocol
+    protocol = from_paper("protocol")
     counts = ", ".join(f"{name} {count}" for name, count in rows["verdict"].value_counts().items())
     said = [
         f"Verdicts: {counts}." if counts else "No cell of this experiment has a published figure.",
         "Published is the paper's mean ± standard deviation; measured is our mean ± the "
         f"half-width of its 95% interval. Replayed is the central 95% of {REPLAYS:,} replays of "
-        f"the paper's protocol ({protocol.seeds} seeds, one context each, {protocol.trials} "
+        f"the paper's protocol ({protocol['seeds']} seeds, one context each, {protocol['trials']} "
         "trials) on our results. The published mean agrees if it lies in that range, and is "
         "otherwise above or below it. Only the paper's built-in benchmarks at "
-        f"N = {protocol.n_train:,} are compared.",
+        f"N = {protocol['n_train']:,} are compared.",
     ]
     if others := [b for b in summary.benchmarks if b not in set(rows["benchmark"])]:
         said.append(f"Not compared: {', '.join(others)}.")
     return said
 
 
-def _published_names(summary: Summary) -> dict[str, str]:
-    """As the data file spells them, so that the paper's "No action" and "Grad-Rh" work too."""
-    return {
-        label: "-".join(name.lower().split()) for label, name in summary.spec["published"].items()
-    }
-
-
 def published_ridge(summary: Summary, grid: Sweep) -> pd.DataFrame | None:
     """The published ridge table, if the grid is of cme, with its benchmark, size and multiples."""
-    study, size = load_published().ridge, load_published().protocol.n_train
-    if (grid.name, grid.benchmark, grid.n_train) != ("cme", study.benchmark, size):
+    study, size = from_paper("ridge"), from_paper("protocol")["n_train"]
+    if (grid.name, grid.benchmark, grid.n_train) != ("cme", study["benchmark"], size):
         return None
-    ratios = np.divide(study.multipliers, study.multipliers[0])
+    multiples = np.array(study["multipliers"])
     for values in (np.unique(grid.rows[column]) for column in ("value0", "value1")):
-        if len(values) != len(ratios) or not np.allclose(values, values[0] * ratios, atol=0):
+        if len(values) != len(multiples) or np.ptp(np.log(values / multiples)) > _ROUNDING:
             return None
-    table = pd.DataFrame(study.success, index=study.multipliers, columns=study.multipliers)
+    table = pd.DataFrame(study["success"], multiples, multiples)
     return table if is_built_in(summary, grid.benchmark) else None
 
 
 def beside_bank_case(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The bank case's summary with the paper's figures for each `choice`, and a note on them."""
-    theirs = pd.DataFrame(load_published().bank_case).T.reindex(table["choice"])
+    theirs = pd.DataFrame(from_paper("bank_case")).T.reindex(table["choice"])
     note = (
         "The paper does not state the borrower of its case study, so its figures show the pattern "
         "to expect, and not the values."

@@ -10,7 +10,7 @@ from auf_bench.experiments.reports.statistics import mean_intervals
 from auf_bench.experiments.reports.summary import GROUP
 from auf_bench.experiments.runner.results import CELL_NAMES
 
-_ROUNDING = 1e-12  # a fall of exactly the tolerance passes
+_ROUNDING = 1e-12  # above the rounding of a mean, so that a fall of exactly the tolerance passes
 
 
 @dataclass(frozen=True)

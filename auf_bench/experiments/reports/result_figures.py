@@ -59,9 +59,8 @@ def dot_panels(
     columns = min(columns, 3) if margin > 1.5 else columns
     rows = math.ceil(len(titles) / columns)
     width = min(PAGE_WIDTH, margin + 0.7 + 2.8 * columns)
-    figure, panels = new_figure(
-        len(titles), columns, (width, 0.35 + rows * (0.65 + 0.16 * len(texts)))
-    )
+    height = 0.35 + rows * (0.65 + 0.16 * len(texts))
+    figure, panels = new_figure(len(titles), columns, (width, height))
     for index, (axes, title) in enumerate(zip(panels, titles, strict=True)):
         axes.set_title(plain(title, int((width - margin) / columns / 0.085)))
         axes.set_ylim(len(texts) - 0.4, -0.6)
@@ -111,7 +110,7 @@ def regret(summary: Summary) -> Iterator[Drawing]:
         most = _MOST_HEAT_ROWS if len(shown) <= _MOST_HEAT_COLUMNS else _MOST_HEAT_COLUMNS
         for benchmarks in charts.batches(summary.benchmarks if shown else [], most):
             figure = _regret_map(values.loc[benchmarks, shown], texts.loc[benchmarks, shown], means)
-            yield Drawing(figure, f"{caption} {charts.left_out(summary, best)}")
+            yield Drawing(figure, f"{caption} {charts.left_out(summary.methods, best)}")
 
 
 def _regret_map(values: pd.DataFrame, texts: pd.DataFrame, means: "pd.Series[float]") -> Figure:

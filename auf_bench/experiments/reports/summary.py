@@ -1,6 +1,5 @@
 """An experiment's cells, averaged over seeds, with every planned cell accounted for."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,34 +14,21 @@ GROUP = ["benchmark", "method", "n_train"]
 _AVERAGED = [*MEASURES, "gain"]
 
 
-@dataclass(frozen=True)
 class Summary:
-    """Everything that the tables and figures of one experiment are drawn from."""
+    """Everything that the tables and figures of one experiment are drawn from.
 
-    results: Results
+    `entries` are the spec's methods by label, and `methods` the labels in the spec's order.
+    """
 
-    @property
-    def spec(self) -> dict[str, Any]:
-        return dict(self.results.manifest["spec"])
-
-    @cached_property
-    def entries(self) -> dict[str, dict[str, Any]]:
-        """The spec's method entries, by label."""
-        return {entry["label"]: entry for entry in self.spec["methods"]}
-
-    @cached_property
-    def benchmarks(self) -> list[str]:
-        return list(self.groups["benchmark"].unique())
-
-    @cached_property
-    def methods(self) -> list[str]:
-        """The labels, in the spec's order."""
-        present = dict.fromkeys(self.groups["method"])
-        return [label for label in self.entries | present if label in present]
-
-    @cached_property
-    def sizes(self) -> list[int]:
-        return sorted(int(size) for size in self.groups["n_train"].unique())
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.spec: dict[str, Any] = results.manifest["spec"]
+        self.entries = {entry["label"]: entry for entry in self.spec["methods"]}
+        self.cells = _cells(results.cells, self.spec)
+        self.benchmarks: list[str] = list(self.cells["benchmark"].unique())
+        self.sizes = sorted(int(size) for size in self.cells["n_train"].unique())
+        present = dict.fromkeys(self.cells["method"])
+        self.methods: list[str] = [label for label in self.entries | present if label in present]
 
     def labels_of(self, *names: str) -> list[str]:
         return [label for label, entry in self.entries.items() if entry["name"] in names]
@@ -55,16 +41,6 @@ class Summary:
         """The parameters that a method was given on a benchmark."""
         entry = self.entries.get(label, {})
         return {**entry.get("params", {}), **entry.get("per_benchmark", {}).get(benchmark, {})}
-
-    @cached_property
-    def cells(self) -> pd.DataFrame:
-        """Every planned or recorded cell. Only a cell whose status is `ok` has measures."""
-        recorded = self.results.cells.assign(gain=lambda c: c["success"] - c["no_action"])
-        planned = pd.concat([_planned(self.spec), recorded[CELL_NAMES]]).drop_duplicates()
-        cells = planned.merge(recorded, on=CELL_NAMES, how="left")
-        cells["status"] = cells["status"].fillna("missing")
-        cells.loc[cells["status"] != "ok", _AVERAGED] = np.nan
-        return cells
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -128,8 +104,9 @@ def _means(cells: pd.DataFrame, measure: str) -> pd.DataFrame:
     return mean_intervals(cells, GROUP, measure)[list(names)].rename(columns=names)
 
 
-def _planned(spec: dict[str, Any]) -> pd.DataFrame:
-    cells = [
+def _cells(recorded: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
+    """Every planned or recorded cell. Only a cell whose status is `ok` has measures."""
+    planned = [
         (benchmark["name"], method["label"], size, seed)
         for benchmark in spec["benchmarks"]
         for method in spec["methods"]
@@ -137,4 +114,8 @@ def _planned(spec: dict[str, Any]) -> pd.DataFrame:
         if size <= (method["max_n_train"] or size)
         for seed in benchmark["seeds"]
     ]
-    return pd.DataFrame(cells, columns=CELL_NAMES)
+    names = pd.concat([pd.DataFrame(planned, columns=CELL_NAMES), recorded[CELL_NAMES]])
+    cells = names.drop_duplicates().merge(recorded, how="left").fillna({"status": "missing"})
+    cells["gain"] = cells["success"] - cells["no_action"]
+    cells.loc[cells["status"] != "ok", _AVERAGED] = np.nan
+    return cells

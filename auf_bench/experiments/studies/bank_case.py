@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 from pydantic import Field
 
 from auf_bench.benchmarks.loading import load_benchmark
@@ -22,7 +23,7 @@ from auf_bench.specs.task_schema import Schema
 
 _RATE, _OUTCOMES = "A2", ("Y1", "Y2")
 _RATES = np.linspace(0, 1, 51)
-_POINTS_SHOWN = 600  # of each cloud of outcomes, shared out among the seeds
+_POINTS_SHOWN = 600  # of each choice's outcomes, shared out among the seeds
 _COLOURS = {"no action": GREY, "nested": BLUE, "single": RED}
 
 
@@ -83,9 +84,6 @@ class BankCase(Study):
         _draw_outcomes(before, rows, ["no action"], "(a) No action")
         _draw_curves(curves, rows)
         _draw_outcomes(after, rows, ["single", "nested"], "(c) Under each choice")
-        # Drawn last, when the limits that the two panels share are final.
-        for axes in (before, after):
-            _shade_goal(axes)
         figure.suptitle(
             f"Credit score {self.context.X1:g}, debt to income {self.context.X2:g}; "
             f"N = {self.n_train:,}; seeds: {len(self.seeds)}",
@@ -108,20 +106,16 @@ def _select(rows: pd.DataFrame, kind: str, choice: str) -> pd.DataFrame:
 
 def _draw_outcomes(axes: Axes, rows: pd.DataFrame, names: list[str], title: str) -> None:
     for name in names:
-        cloud, success = _select(rows, "outcome", name), _select(rows, "choice", name)["success"]
+        shown, success = _select(rows, "outcome", name), _select(rows, "choice", name)["success"]
         label = f"{name}: {success.mean():.1%} in goal"
-        axes.scatter(cloud["Y1"], cloud["Y2"], s=4, c=_COLOURS[name], lw=0, alpha=0.7, label=label)
+        axes.scatter(shown["Y1"], shown["Y2"], s=4, c=_COLOURS[name], lw=0, alpha=0.7, label=label)
     axes.set(title=title, xlabel="repayment, Y1", ylabel="return, Y2")
     _legend(axes, markerscale=2.5, handletextpad=0.1)
-
-
-def _shade_goal(axes: Axes) -> None:
     goal = load_benchmark("bank").task.goal
     least = {t.name: side.bound / w for side in goal.constraints for t, w in side.weights.items()}
-    axes.autoscale_view()
-    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    across, top = [least["Y1"], axes.get_xlim()[1] + 1], axes.get_ylim()[1] + 1
-    axes.fill_between(across, least["Y2"], top, fc=(GREEN, 0.12), ec=GREEN, lw=0.8, zorder=0)
+    corner = least["Y1"], least["Y2"]
+    # As a plain artist, the shade runs off the panel without widening its limits.
+    axes.add_artist(Rectangle(corner, 10, 10, fc=(GREEN, 0.12), ec=GREEN, lw=0.8, zorder=0))
     axes.text(0.97, 0.97, "goal", color=GREEN, ha="right", va="top", transform=axes.transAxes)
 
 

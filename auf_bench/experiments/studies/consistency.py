@@ -157,9 +157,9 @@ class Probes:
 
 
 def gap_at_a_jump(eta: float) -> float:
-    """The gap for y uniform on [0, 1] and the goal y >= 0: no gain outside offsets the loss."""
+    """1 - ∫ Φ(η y) dy over [0, 1]: the gap for a uniform y and the goal y >= 0."""
     region = Region({"y": Column()}, -np.ones((1, 1)), np.zeros(1), np.ones(1))
-    cells = 100 * int(eta + 100)
+    cells = 100 * int(eta + 100)  # of the midpoint rule: 100 or more on the probit's scale, 1 / η
     midpoints = (np.arange(cells) + 0.5) / cells
     return float(1 - probit_weights(region, {"y": midpoints}, eta, False).mean())
 
@@ -176,9 +176,8 @@ def _summary(rows: pd.DataFrame, values: bool = True) -> pd.DataFrame:
     at, curves = np.unique(rows["at"]), rows["curve"].drop_duplicates()
     table = {}
     for title, start in (("slope", at[0]), ("slope, upper half", at[(len(at) - 1) // 2])):
-        groups = rows[rows["at"] >= start].groupby(["curve", "seed"], sort=False)
-        slopes = [(key[0], log_slope(curve)) for key, curve in groups]
-        fitted = pd.DataFrame(slopes, columns=["curve", "value"])
+        later = rows[rows["at"] >= start].groupby(["curve", "seed"], sort=False)
+        fitted = later.apply(log_slope).reset_index(name="value")
         table[title] = mean_texts(fitted, "curve", "value").reindex(curves, fill_value=NOTHING)
     for title, end in (("first", at[0]), ("last", at[-1])) if values else ():
         means = rows[rows["at"] == end].groupby("curve", sort=False)["value"].mean()

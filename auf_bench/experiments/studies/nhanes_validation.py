@@ -35,18 +35,11 @@ class NhanesValidation(Study):
     def present(self, rows: pd.DataFrame, figures: Path) -> pd.DataFrame:
         fidelity = Fidelity(rows)
         save_figure(draw_validation(fidelity), figures / "nhanes-validation")
-        distances = fidelity.select("distance")
+        goal, distances = fidelity.select("goal"), fidelity.select("distance")
         pairs = fidelity.worst("correlation").head(_PAIRS_LISTED)
-        checks = pd.concat(
-            [
-                fidelity.select("goal").assign(check="goal rate"),
-                pairs.assign(
-                    check="rank correlation: " + pairs["variable"] + ", " + pairs["other"]
-                ),
-                distances.assign(check=distances["other"] + " distance: " + distances["variable"]),
-            ],
-            ignore_index=True,
-        )
+        pairs["check"] = "rank correlation: " + pairs["variable"] + ", " + pairs["other"]
+        distances["check"] = distances["other"] + " distance: " + distances["variable"]
+        checks = pd.concat([goal.assign(check="goal rate"), pairs, distances], ignore_index=True)
         checks["limit"] = checks["measure"].map(LIMITS)
         checks["verdict"] = (checks["gap"] <= checks["limit"]).map({True: "met", False: "missed"})
         return checks[["check", "real", "generated", "gap", "limit", "verdict"]].round(3)

@@ -14,7 +14,7 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.tables.encoding import Column
 
-_DRAWS = 2**14
+_DRAWS = 2**14  # Sobol draws for E w; a power of two keeps them balanced
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Triangle:
 
     @property
     def incentre(self) -> Array:
-        """The point farthest from every side."""
+        """The point farthest from every side: the corners, weighted by their opposite sides."""
         opposite = np.linalg.norm(np.roll(_sides(self.corners), -1, axis=0), axis=1)
         return np.asarray(opposite @ self.corners / opposite.sum())
 
@@ -74,9 +74,7 @@ class Triangle:
     def _maximise(self, value: Callable[[Array], float]) -> Array:
         """Both objectives are log-concave, so the one peak is found from any start."""
         options = {"initial_simplex": (self.corners + self.centroid) / 2, "fatol": 1e-9}
-        found = minimize(
-            lambda aim: -value(aim), self.centroid, method="Nelder-Mead", options=options
-        )
+        found = minimize(lambda y: -value(y), self.centroid, method="Nelder-Mead", options=options)
         return np.asarray(found.x)
 
 

@@ -28,7 +28,7 @@ from auf_bench.specs.task_schema import Name, Schema
 
 # Reported tables keep to the seeds below this one.
 FIRST_TUNING_SEED = 1000
-_MOST_POINTS = 5_000_000
+_MOST_POINTS = 5_000_000  # contexts × draws: 40 MB for each variable's noise
 _CONFIRMED = ("default", "tuned")
 
 
