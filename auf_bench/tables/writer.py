@@ -9,14 +9,12 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from auf_bench.atomic import replacing
 from auf_bench.errors import InputError, listed
 
 _FORMULA = r"^[=+\-@]"
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
-_BLOCK_ROWS = 65_536
 _SHEET_ROWS = 1_048_575
 
 
@@ -58,25 +56,25 @@ def _arrow(column: "pd.Series") -> Any:
 
 
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    header = pd.DataFrame([list(map(str, frame.columns))])
-    blocks = (frame.iloc[i : i + _BLOCK_ROWS] for i in range(0, len(frame), _BLOCK_ROWS))
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for block in (header, *blocks):
-            fields = [_fields(column, separator) for _, column in block.items()]
-            lines = pc.binary_join_element_wise(*fields, separator).to_pylist()
-            # An empty line would be skipped on reading, so a lone blank cell is quoted.
-            file.writelines(f"{line}\n" if line else '""\n' for line in lines)
+    columns = [_as_text(column) for _, column in frame.items()]
+    # Older releases of Python leave a carriage return unquoted unless the lines end in one.
+    has_return = any(column.str.contains("\r", regex=False).any() for column in columns)
+    pd.DataFrame(dict(enumerate(columns))).to_csv(
+        path,
+        sep=separator,
+        header=[escape_cell(str(name)) for name in frame.columns],
+        index=False,
+        lineterminator="\r\n" if has_return else "\n",
+    )
 
 
-def _fields(column: "pd.Series", separator: str) -> Any:
+def _as_text(column: "pd.Series") -> "pd.Series":
+    """Numbers in their shortest form (7, not 7.0), and text that a spreadsheet will not run."""
     values = _arrow(column)
     if pa.types.is_floating(values.type) or pa.types.is_integer(values.type):
-        return pc.fill_null(values.cast(pa.string()), "")
-    text = pc.fill_null(_arrow(column.astype("str")).cast(pa.string()), "")
-    risky = pc.and_not(*(pc.match_substring_regex(text, p) for p in (_FORMULA, _NUMBER)))
-    text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, f'[{separator}"\r\n]'), quoted, text)
+        return pd.Series(values.cast(pa.string()), dtype="str")
+    text = column.astype("str").reset_index(drop=True)
+    return text.mask(text.str.contains(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
 
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:

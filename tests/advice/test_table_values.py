@@ -113,6 +113,13 @@ def test_decimal_mark_comes_from_evidence(text, decimal, expected, task):
         assert rows.frame["income"].tolist() == expected
 
 
+def test_line_breaks_inside_a_cell_survive_writing():
+    texts = ["a\rb", "c\nd", "=e"]
+    write_table(pd.DataFrame({"x": texts, "n": [7.0, 0.5, np.nan]}), Path("t.csv"))
+    saved = pd.read_csv("t.csv", dtype=str, keep_default_na=False)
+    assert saved.to_dict("list") == {"x": ["a\rb", "c\nd", "'=e"], "n": ["7", "0.5", ""]}
+
+
 def test_blank_in_a_lone_column_is_a_row():
     write_table(pd.DataFrame({"x": [1.0, np.nan, 2.0]}), Path("t.csv"))
     assert len(read_table(Path("t.csv"), ["x"], Reading()).frame) == 3
