@@ -18,8 +18,8 @@ from auf_bench.specs.task_schema import Schema
 from auf_bench.validation import validated
 
 LAYERS = [
-    *("problem", "numerics", "tables", "specs", "models", "decide", "methods", "benchmarks"),
-    *("display", "experiments", "advice", "api", "cli"),
+    *("parallel", "problem", "numerics", "tables", "specs", "models", "decide", "methods"),
+    *("benchmarks", "display", "experiments", "advice", "api", "cli"),
 ]
 
 
