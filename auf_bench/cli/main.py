@@ -4,13 +4,14 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from auf_bench.cli.commands.experiments import BY_NAME
 from auf_bench.errors import InputError
 
-# Modules of `cli.commands`, in the order in which people meet them.
+# In the order in which people meet them. A name outside BY_NAME is a module of `cli.commands`.
 COMMANDS = ("list", "run", "report", "check", "sample", "recommend", "score", "derive", "nhanes")
 
 app = typer.Typer(
@@ -21,7 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _name in COMMANDS:
-    app.command(_name)(import_module(f"auf_bench.cli.commands.{_name}").command)
+    _command: Any = BY_NAME.get(_name) or import_module(f"auf_bench.cli.commands.{_name}").command
+    app.command(_name)(_command)
 
 
 def _print_version(wanted: bool) -> None:

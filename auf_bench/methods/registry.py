@@ -1,9 +1,10 @@
 """Methods by name: the built-in ones, and plug-ins given as `module:Class`."""
 
 import inspect
+import json
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
 
@@ -29,8 +30,7 @@ ORACLE = "oracle"
 def method_class(name: str) -> type[Any]:
     """The class behind a built-in name or a `module:Class` reference."""
     if name in BUILT_IN:
-        found: type[Any] = pkgutil.resolve_name(BUILT_IN[name])
-        return found
+        return cast(type[Any], pkgutil.resolve_name(BUILT_IN[name]))
     if name == ORACLE:
         raise InputError("oracle needs a benchmark's simulator, so only `run` offers it.")
     if ":" not in name:
@@ -49,17 +49,25 @@ def method_class(name: str) -> type[Any]:
     return found
 
 
+def descriptions() -> dict[str, tuple[str, dict[str, str]]]:
+    """Each built-in method's summary, and its parameters' descriptions by `name: default`."""
+    found = {}
+    for name in BUILT_IN:
+        cls = method_class(name)
+        defaults = {k: json.dumps(v).strip('"') for k, v in cls().model_dump(mode="json").items()}
+        fields = {f"{k}: {defaults[k]}": v.description or "" for k, v in cls.model_fields.items()}
+        found[name] = " ".join((inspect.getdoc(cls) or "").partition("\n\n")[0].split()), fields
+    oracle = "The best choice on the true simulator: the ceiling for every method."
+    return found | {ORACLE: (oracle, {})}
+
+
 def build_method(name: str, params: Mapping[str, Any]) -> Method:
     """Construct a method. An InputError about a parameter has that parameter as its `at`."""
     cls = method_class(name)
-    method: Any
     if issubclass(cls, BaseModel):
-        method = validated(cls, dict(params), "parameter")
-    else:
-        _check_keywords(cls, params)
-        method = cls(**params)
-    built: Method = method
-    return built
+        return cast(Method, validated(cls, dict(params), "parameter"))
+    _check_keywords(cls, params)
+    return cast(Method, cls(**params))
 
 
 def _check_keywords(cls: type[Any], params: Mapping[str, Any]) -> None:

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 from auf_bench.cli import commands
+from auf_bench.cli.commands.experiments import BY_NAME
 from auf_bench.cli.main import COMMANDS
 
 
@@ -16,6 +17,7 @@ def test_the_version_is_the_projects(cli):
 
 def test_help_lists_every_command_in_order_and_each_has_its_own(cli):
     modules = {path.stem for path in Path(commands.__file__).parent.glob("[!_]*.py")}
+    modules = modules - {"experiments"} | BY_NAME.keys()
     listed = re.findall(r"^\W (\w+)  ", cli("--help").out, re.MULTILINE)
     assert (tuple(listed), set(listed)) == (COMMANDS, modules)
     assert listed.index("run") < listed.index("report") < listed.index("check")

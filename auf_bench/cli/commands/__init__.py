@@ -1,1 +1,1 @@
-"""One module per command. Each defines `command`, and imports heavy libraries inside it."""
+"""Every module but `experiments` defines one `command`. Heavy imports go inside the commands."""
