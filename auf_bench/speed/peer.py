@@ -3,7 +3,7 @@
 It runs with its own defaults, on tasks with numeric variables and fixed bounds.
 """
 
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,11 @@ from auf_bench.problem.task import Task
 
 
 class Rehearsal:
-    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_PeerPolicy":
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> Self:
         low, high = task.box(list(task.actions), rows.head(1))
         sides, dag = task.goal.constraints, task.dag()
-        theirs = AUFTask(
+        self.actions = list(task.actions)
+        self.theirs = AUFTask(
             observed_variables=task.context,
             alterable_variables=tuple(task.actions),
             outcome_variables=task.outcomes,
@@ -34,14 +35,10 @@ class Rehearsal:
             variable_order=tuple(dag),
         )
         model = CMERehearsal(seed=int(rng.integers(2**31)))
-        return _PeerPolicy(task, theirs, model.fit({n: rows[n].to_numpy() for n in dag}, theirs))
-
-
-class _PeerPolicy:
-    def __init__(self, task: Task, theirs: Any, model: Any) -> None:
-        self.task, self.theirs, self.model = task, theirs, model
+        self.model = model.fit({n: rows[n].to_numpy() for n in dag}, self.theirs)
+        return self
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
         answers = [self.model.suggest(row, self.theirs) for row in contexts.to_dict("records")]
-        actions = pd.DataFrame([a.alterations for a in answers], columns=list(self.task.actions))
+        actions = pd.DataFrame([a.alterations for a in answers], columns=self.actions)
         return Decisions(actions, np.array([a.estimated_success_probability for a in answers]))

@@ -24,13 +24,8 @@ def measure(
     fitted = time.perf_counter()
     decisions = policy.decide(new) if contexts else None
     decided = time.perf_counter()
-    return {
-        "fit_seconds": fitted - start,
-        "decide_seconds": decided - fitted,
-        "success": float(scenario.worlds.score(decisions.actions).mean())
-        if decisions
-        else math.nan,
-    }
+    success = float(scenario.worlds.score(decisions.actions).mean()) if decisions else math.nan
+    return {"fit_seconds": fitted - start, "decide_seconds": decided - fitted, "success": success}
 
 
 if __name__ == "__main__":
