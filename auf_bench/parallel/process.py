@@ -6,11 +6,12 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from subprocess import PIPE
 from typing import IO, Any, cast
 
-from auf_bench.parallel.jobs import Failure, Job
 from auf_bench.resources import ONE_THREAD
 
 # Allowed beyond a job's time limit for starting, importing and loading data.
@@ -21,6 +22,29 @@ _PREPARATION_SECONDS = 600.0
 _GUARD = ["/bin/sh", "-c", "trap '' HUP; read line; kill -s KILL 0"]
 # A new interpreter: multiprocessing would run the caller's script a second time.
 _WORKER = [sys.executable, "-P", "-u", "-m", "auf_bench.parallel.child"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What a pool knows of a job. A subclass adds what its handler needs."""
+
+    time_limit: float | None = None
+    needs_new_process: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a job gave no result."""
+
+    reason: str
+
+
+# `handler(job, start_clock)` returns a job's result, and calls `start_clock()` where the time limit
+# begins. Each worker gets one copy, which can keep what jobs share. Raising ends the worker.
+Handler = Callable[[Any, Callable[[], None]], Any]
+
+# Yields each job with its result or Failure as it ends. Closing the generator stops the rest.
+Pool = Callable[[Handler, Sequence[Job]], Generator[tuple[Any, Any], None, None]]
 
 
 class WorkerProcess:

@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 import auf_bench
-from auf_bench.experiments.runner.code import Code, read_code
+from auf_bench.experiments.runner.code import Code, importing_from, read_code
 from auf_bench.experiments.runner.execute import Run
 from auf_bench.experiments.runner.jobs import KeyedJob, Worker
-from auf_bench.experiments.runner.plugins import importing_from
 from auf_bench.parallel.process import WorkerProcess
 
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import auf_bench
-from auf_bench.parallel.jobs import Failure
+from auf_bench.parallel.process import Failure
 
 
 def test_failed_cells_are_shown_and_recorded_but_not_saved(project):

@@ -3,14 +3,14 @@
 from collections import deque
 from importlib import import_module
 
-from auf_bench.parallel.jobs import Failure
 from auf_bench.parallel.pool import Workers, next_job
+from auf_bench.parallel.process import Failure
 
 HANDLER = """\
 import os, time
 from dataclasses import dataclass
 
-from auf_bench.parallel.jobs import Job
+from auf_bench.parallel.process import Job
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,21 @@
 
 import json
 import pickle
+import re
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import psutil
 
 from auf_bench.experiments.runner.jobs import Record
-from auf_bench.experiments.runner.memory import watch_memory
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.methods.registry import build_method, method_class
+from auf_bench.numerics.batching import blocks
 from auf_bench.problem.decisions import checked
 
 _CONTEXTS_PER_SEARCH = 256  # bounds the oracle's memory
@@ -64,12 +69,10 @@ def prepare_oracle(scenario: Scenario) -> Callable[[], Record]:
     def work() -> Record:
         contexts, rng = scenario.contexts, scenario.rng("oracle")
         start = time.perf_counter()
-        blocks = [
-            best_actions(scenario.benchmark, contexts.iloc[i : i + _CONTEXTS_PER_SEARCH], rng)[0]
-            for i in range(0, len(contexts), _CONTEXTS_PER_SEARCH)
-        ]
+        parts = blocks(len(contexts), 1, _CONTEXTS_PER_SEARCH)
+        found = [best_actions(scenario.benchmark, contexts.iloc[part], rng)[0] for part in parts]
         seconds = time.perf_counter() - start
-        actions = pd.concat(blocks, ignore_index=True)
+        actions = pd.concat(found, ignore_index=True)
         return {
             "fit_seconds": 0.0,
             "decide_seconds": seconds,
@@ -88,3 +91,27 @@ def _json_rows(table: pd.DataFrame) -> list[str]:
         json.dumps({k: v for k, v in row.items() if not pd.isna(v)}, ensure_ascii=False)
         for row in table.reset_index(drop=True).to_dict("index").values()
     ]
+
+
+def watch_memory() -> Callable[[], float]:
+    """Returns a function that gives the peak resident size since now, less the size now, in MB.
+
+    The kernel keeps the peak, so no brief allocation is missed. Where it cannot be reset, an
+    earlier and higher peak is reported instead, which errs on the high side.
+    """
+    with suppress(OSError), Path("/proc/self/clear_refs").open("r+b", buffering=0) as file:
+        file.write(b"5")
+    before = psutil.Process().memory_info().rss
+    return lambda: max(_peak_bytes() - before, 0) / 1e6
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "linux":  # where getrusage would include the parent's peak
+        status = Path("/proc/self/status").read_text()
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+    elif sys.platform == "win32":  # noqa: RET505
+        return int(psutil.Process().memory_info().peak_wset)
+    else:
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

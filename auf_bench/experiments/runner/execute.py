@@ -10,13 +10,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from auf_bench.experiments.runner.code import importing_from
 from auf_bench.experiments.runner.folder import check_folder, load_record, save_record, write_tables
 from auf_bench.experiments.runner.jobs import Outcome
-from auf_bench.experiments.runner.plan import plan_experiment
-from auf_bench.experiments.runner.plugins import importing_from
-from auf_bench.experiments.runner.study import plan_study
+from auf_bench.experiments.runner.plan import plan_run
 from auf_bench.experiments.specs.source import read_source
-from auf_bench.parallel.jobs import Failure, Pool
+from auf_bench.parallel.process import Failure, Pool
 from auf_bench.progress import Progress
 from auf_bench.specs.builtin import built_in
 
@@ -42,10 +41,7 @@ class Run:
         home = Path() if spec in built_in("experiment") else source.path.parent
         folders = [home.resolve(), Path.cwd()]
         with source.locating(), importing_from(folders):
-            if "study" in source.data:
-                self.plan = plan_study(name, source.data, home)
-            else:
-                self.plan = plan_experiment(name, source.data, home, folders)
+            self.plan = plan_run(name, source.data, home, folders)
         self.folder = Path("results", "runs", name) if out is None else Path(out).expanduser()
         self.replace = replace
         check_folder(self.folder, self.plan.manifest, replace)

@@ -16,10 +16,9 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from auf_bench.errors import InputError
-from auf_bench.experiments.runner.code import Code, digest, is_installed
-from auf_bench.experiments.runner.plugins import SentModules
+from auf_bench.experiments.runner.code import Code, SentModules, digest, is_installed
 from auf_bench.experiments.runner.scenario import Scenario
-from auf_bench.parallel.jobs import Failure, Job
+from auf_bench.parallel.process import Failure, Job
 
 _LONGEST_REASON = 600
 

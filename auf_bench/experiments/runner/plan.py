@@ -1,24 +1,42 @@
-"""An experiment as jobs, each keyed by all that its result depends on."""
+"""An experiment or a study as jobs, each keyed by all that it depends on, and its manifest."""
 
 import pickle
-from collections.abc import Sequence
+import platform
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import psutil
+
+from auf_bench.errors import InputError
 from auf_bench.experiments.reports.catalogue import FIGURES
 from auf_bench.experiments.runner.cell import prepare_cell, prepare_oracle
-from auf_bench.experiments.runner.code import PACKAGE, digest, read_code
-from auf_bench.experiments.runner.jobs import KeyedJob, RunPlan, ScenarioName, Worker
-from auf_bench.experiments.runner.manifest import new_manifest
+from auf_bench.experiments.runner.code import PACKAGE, digest, library_version, read_code
+from auf_bench.experiments.runner.jobs import (
+    KeyedJob,
+    Outcome,
+    Record,
+    RunPlan,
+    ScenarioName,
+    Worker,
+)
+from auf_bench.experiments.runner.results import FORMAT_VERSION, STUDY
 from auf_bench.experiments.runner.tables import cell_tables
 from auf_bench.experiments.specs.reader import Cell, Experiment, read_experiment
+from auf_bench.experiments.specs.schema import MAX_CELLS, CommonKeys
+from auf_bench.experiments.studies.base import Part, build_study
 from auf_bench.methods.registry import ORACLE
+from auf_bench.specs.builtin import DATA, built_in
+from auf_bench.validation import validated
+
+_LIBRARIES = ("auf-bench", "numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
 
 
-def plan_experiment(
-    name: str, data: dict[str, Any], home: Path, folders: Sequence[Path]
-) -> RunPlan:
-    """Check an experiment's data. Call this while plug-ins can be imported from `folders`."""
+def plan_run(name: str, data: dict[str, Any], home: Path, folders: Sequence[Path]) -> RunPlan:
+    """Check a spec's data, with paths relative to `home` and plug-ins importable from `folders`."""
+    if "study" in data:
+        return _plan_study(name, data, home)
     experiment = read_experiment(data, home, FIGURES)
     packages = {PACKAGE, *(_package(method.name) for method in experiment.methods)}
     code = {package: read_code(package) for package in packages}
@@ -36,7 +54,7 @@ def plan_experiment(
     benchmarks = {spec.name: spec.benchmark for spec in experiment.benchmarks}
     digests = {label: benchmark.digest for label, benchmark in benchmarks.items()}
     return RunPlan(
-        new_manifest(name, _resolved(experiment), _identity(experiment), digests),
+        _manifest(name, _resolved(experiment), _identity(experiment), digests),
         [job for jobs in scenarios.values() for job in jobs.values()],
         Worker([*code.values()], {b.digest: pickle.dumps(b) for b in benchmarks.values()}, folders),
         keys,
@@ -109,3 +127,102 @@ def _identity(experiment: Experiment) -> dict[str, Any]:
         },
         "measure_memory": experiment.file.measure_memory,
     }
+
+
+def _plan_study(name: str, data: dict[str, Any], home: Path) -> RunPlan:
+    settings = dict(data)
+    study = str(settings.pop("study"))
+    given = {key: settings.pop(key) for key in CommonKeys.model_fields if key in settings}
+    effective = build_study(study, settings).model_dump(mode="json")
+    common = validated(CommonKeys, given)
+    for key in settings.keys() & {"benchmark", "benchmarks"}:
+        settings[key] = _beside(settings[key], home)
+    parts = build_study(study, settings).parts()
+    if not 0 < len(parts) <= MAX_CELLS:
+        raise InputError(f"a study has 1 to {MAX_CELLS:,} parts, got {len(parts):,}.")
+    # A part that gives no `digest` of its benchmark is taken to read any of the built-in data.
+    digests = sorted({str(part.get("digest", "")) for part in parts})
+    files = [path for path in DATA.glob("*/**/*") if path.is_file()] if "" in digests else []
+    fingerprint = (code := read_code()).fingerprint
+    shared = digest([fingerprint, study, effective, sorted(digest(p.read_bytes()) for p in files)])
+    identity = {"study": study, "settings": settings}
+    jobs = [
+        KeyedJob(
+            digest([shared, part]),
+            study,
+            ", ".join(f"{key} {value}" for key, value in part.items() if key != "digest"),
+            _prepare_part,
+            {**identity, "part": part},
+            fingerprint,
+            time_limit=common.time_limit,
+        )
+        for part in parts
+    ]
+
+    def tables(outcomes: Mapping[str, Outcome]) -> dict[str, pd.DataFrame]:
+        """A study with a failed part has no table."""
+        records = [outcomes[job.key] for job in jobs]
+        rows = [pd.DataFrame(record["columns"]) for record in records if isinstance(record, dict)]
+        if len(rows) < len(jobs):
+            return {}
+        return {STUDY: pd.concat(rows, ignore_index=True).infer_objects()}
+
+    manifest = _manifest(name, identity | {"description": common.description}, identity, digests)
+    distinct = list({job.key: job for job in jobs}.values())
+    return RunPlan(manifest, distinct, Worker([code], {}), [(job.key,) for job in jobs], tables)
+
+
+def _beside(references: Any, home: Path) -> Any:
+    """A study's benchmark, or its list or mapping of them, with paths taken from `home`."""
+    if isinstance(references, dict):
+        return {_beside(reference, home): value for reference, value in references.items()}
+    if isinstance(references, list):
+        return [_beside(reference, home) for reference in references]
+    is_path = references not in built_in("benchmark") and Path(references).suffix
+    return str(home / Path(references).expanduser()) if is_path else references
+
+
+def _prepare_part(study: str, settings: dict[str, Any], part: Part) -> Callable[[], Record]:
+    built = build_study(study, settings)
+    return lambda: {
+        "columns": {str(name): list(map(_plain, c)) for name, c in built.compute(part).items()}
+    }
+
+
+def _plain(value: Any) -> Any:
+    if pd.isna(value):
+        return None
+    value = value.item() if hasattr(value, "item") else value
+    return value if isinstance(value, bool | int | float) else str(value)
+
+
+def _manifest(
+    name: str, spec: dict[str, Any], identity: dict[str, Any], data: object
+) -> dict[str, Any]:
+    """`identity` is what makes a spec this spec, by key; `data` names the files that it reads."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "spec_id": {key: digest(value) for key, value in identity.items()},
+        "data_id": digest(data),
+        "code_id": read_code().fingerprint,
+        "checksums": {},  # of the tables, once they are written
+        "spec": spec,
+        "versions": {
+            "python": platform.python_version(),
+            **{library: library_version(library) for library in _LIBRARIES},
+        },
+        "hardware": {
+            "system": platform.system(),
+            "processor": _processor(),
+            "cores": psutil.cpu_count(),
+            "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
+        },
+    }
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.is_file() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())

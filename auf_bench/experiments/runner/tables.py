@@ -17,7 +17,7 @@ from auf_bench.experiments.runner.results import (
     MEASURES,
 )
 from auf_bench.experiments.specs.reader import Cell
-from auf_bench.parallel.jobs import Failure
+from auf_bench.parallel.process import Failure
 
 
 def cell_tables(
