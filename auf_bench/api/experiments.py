@@ -49,7 +49,7 @@ def run(
 
 def carry_out(
     work: Run, workers: Workers, progress: Progress, say: Callable[[str], None]
-) -> reports.Report | None:
+) -> "reports.Report | None":
     """Run what is not saved yet, and report. A study with a failed part has no report."""
     with workers.pool(say) as pool, claimed(work.folder, work.plan.manifest, work.replace, say):
         work.complete(pool, progress, say)

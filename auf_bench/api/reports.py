@@ -2,23 +2,23 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from auf_bench.errors import InputError
-from auf_bench.experiments.reports.outcome import Report
 from auf_bench.experiments.reports.regression import Verdict, compare
 from auf_bench.experiments.reports.spec import checked_spec
 from auf_bench.experiments.runner.results import CELLS, RESTORE, STUDY, load_results
 
-__all__ = ["Report", "Verdict", "check", "report"]
+if TYPE_CHECKING:
+    from auf_bench.experiments.reports.document import Report as Report
 
 
-def report(folder: str | os.PathLike[str]) -> Report:
+def report(folder: str | os.PathLike[str]) -> "Report":
     """Write a results folder's summaries, figures and page, from its saved records alone."""
     # Imported here, so that `check` loads no plotting library.
-    from auf_bench.experiments.reports.experiment import report_experiment
-    from auf_bench.experiments.reports.study import report_study
+    from auf_bench.experiments.reports.document import report_experiment, report_study
     from auf_bench.experiments.studies.base import build_study
 
     results = load_results(folder)

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from auf_bench.display.latex import latex_document
-from auf_bench.display.latex_text import latex_text
+from auf_bench.display.latex import latex_document, latex_text
 from auf_bench.display.markdown import markdown_paragraph, markdown_table
 from auf_bench.display.table import TextTable, amount, as_text, settings_text, share
 

@@ -8,7 +8,7 @@ import pytest
 
 from auf_bench.api.reports import report
 from auf_bench.benchmarks.loading import load_benchmark
-from auf_bench.experiments.reports.catalogue import FIGURES, NEEDS
+from auf_bench.experiments.reports.spec import FIGURES, NEEDS
 from auf_bench.tables.writer import unescape_cell
 
 

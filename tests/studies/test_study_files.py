@@ -5,7 +5,7 @@ import pytest
 import auf_bench
 from auf_bench.api.reports import report
 from auf_bench.errors import InputError
-from auf_bench.experiments.reports.catalogue import FIGURES
+from auf_bench.experiments.reports.spec import FIGURES
 from auf_bench.experiments.specs.reader import read_experiment
 from auf_bench.experiments.specs.source import read_source
 from auf_bench.experiments.studies.base import build_study

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path
 from scipy import integrate, stats
 
-from auf_bench.experiments.studies.surrogate_triangle import Triangle
+from auf_bench.experiments.studies.surrogate import Triangle
 
 CORNERS = [[0, 0], [4, 0], [1.5, 4]]
 NOISE = np.random.default_rng(0).standard_normal((40_000, 2))

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from auf_bench.arrays import Array
 from auf_bench.display.style import GREY, INK, MARKERS, PALETTE, plain, room_for
+from auf_bench.experiments.reports.statistics import mean_intervals
 from auf_bench.experiments.reports.summary import Summary
 from auf_bench.methods.registry import ORACLE
 
@@ -87,6 +88,14 @@ def curves(axes: Axes, lines: Sequence[Line], x: str, measure: str) -> None:
     axes.grid(axis="y")
     if axes.get_yscale() != "log":
         axes.locator_params("y", nbins=4, steps=ROUND_STEPS)
+
+
+def draw_band(axes: Axes, rows: pd.DataFrame, x: str, value: str, **look: Any) -> None:
+    """The mean at each `x`, inside its 95% band."""
+    means = mean_intervals(rows, [x], value)
+    (line,) = axes.plot(means["mean"], **look)
+    low, high = means["mean"] - means["margin"], means["mean"] + means["margin"]
+    axes.fill_between(means.index, low, high, color=line.get_color(), alpha=0.18, lw=0)
 
 
 def bounds(rows: pd.DataFrame, measure: str) -> tuple[Array, Array]:

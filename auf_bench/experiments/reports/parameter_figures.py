@@ -14,8 +14,7 @@ from auf_bench.display.style import PAGE_WIDTH, PALETTE, new_figure, plain
 from auf_bench.experiments.reports import charts
 from auf_bench.experiments.reports.charts import Drawing, Look
 from auf_bench.experiments.reports.published import from_paper, published_ridge
-from auf_bench.experiments.reports.summary import Summary
-from auf_bench.experiments.reports.sweeps import RIDGES, Sweep, distinctions, sweeps
+from auf_bench.experiments.reports.summary import RIDGES, Summary, Sweep, distinctions, sweeps
 
 _LEAST_SPAN = 0.05  # of a colour scale, so that noise does not look like a pattern
 _MOST_MAPS = 24

@@ -8,8 +8,7 @@ import pandas as pd
 
 from auf_bench.display.table import NOTHING, TextTable, share
 from auf_bench.experiments.reports.statistics import REPLAYS, replay_range
-from auf_bench.experiments.reports.summary import GROUP, Summary
-from auf_bench.experiments.reports.sweeps import Sweep
+from auf_bench.experiments.reports.summary import GROUP, Summary, Sweep
 from auf_bench.specs.builtin import DATA, built_in
 from auf_bench.specs.documents import read_document
 

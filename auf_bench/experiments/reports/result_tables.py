@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.display.table import NOTHING, TextTable, amount, settings_text, share
+from auf_bench.experiments.reports.statistics import mean_intervals
 from auf_bench.experiments.reports.summary import GROUP, Summary
 
 _AMOUNTS = ("fit_seconds", "decide_seconds", "peak_memory_mb")
@@ -158,6 +159,12 @@ def _texts(groups: pd.DataFrame, measure: str) -> list[str]:
             text += f" [{ok}/{planned}]"
         texts.append("leader" if leads and measure == "behind" else text)
     return texts
+
+
+def mean_texts(rows: pd.DataFrame, by: str, value: str) -> "pd.Series[str]":
+    """Each group's mean ± the margin of its 95% interval. One seed gives no margin."""
+    means = mean_intervals(rows.dropna(subset=value), [by], value)
+    return pd.Series(list(map(share, means["mean"], means["margin"])), means.index, dtype=str)
 
 
 def caveats(summary: Summary) -> list[str]:

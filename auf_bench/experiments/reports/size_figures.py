@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from auf_bench.display.style import INK, PAGE_WIDTH, columns_for, new_figure, plain
 from auf_bench.experiments.reports import charts
 from auf_bench.experiments.reports.charts import MOST_CURVES, MOST_PANELS, Drawing, Line, Look
-from auf_bench.experiments.reports.summary import Summary
-from auf_bench.experiments.reports.sweeps import sweeps
+from auf_bench.experiments.reports.summary import Summary, sweeps
 from auf_bench.methods.registry import ORACLE
 
 _SIZE = "training rows, N"

@@ -10,7 +10,7 @@ import pandas as pd
 import psutil
 
 from auf_bench.errors import InputError
-from auf_bench.experiments.reports.catalogue import FIGURES
+from auf_bench.experiments.reports.spec import FIGURES
 from auf_bench.experiments.runner.cell import prepare_cell, prepare_oracle
 from auf_bench.experiments.runner.code import PACKAGE, digest, library_version, read_code
 from auf_bench.experiments.runner.jobs import (

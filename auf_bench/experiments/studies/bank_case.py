@@ -13,10 +13,11 @@ from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.benchmarks.oracle import best_actions
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.display.style import BLUE, GREEN, GREY, INK, PAGE_WIDTH, RED, new_figure, save_figure
+from auf_bench.experiments.reports.charts import draw_band
+from auf_bench.experiments.reports.result_tables import mean_texts
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.experiments.specs.schema import Draws, Rows, Seeds
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import draw_band, mean_texts
 from auf_bench.experiments.studies.settings import CmeParams, benchmark_part
 from auf_bench.methods.cme.method import Cme, CmeSingle
 from auf_bench.specs.task_schema import Schema

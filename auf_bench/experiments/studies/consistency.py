@@ -21,10 +21,11 @@ from auf_bench.display.style import INK, PAGE_WIDTH, new_figure, plain, save_fig
 from auf_bench.display.table import NOTHING
 from auf_bench.errors import InputError, within
 from auf_bench.experiments.reports import charts
+from auf_bench.experiments.reports.charts import draw_band
+from auf_bench.experiments.reports.result_tables import mean_texts
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.experiments.specs.schema import Contexts, Draws, Seeds
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import draw_band, mean_texts
 from auf_bench.experiments.studies.settings import CmeParams, Etas, Sizes, benchmark_part
 from auf_bench.methods.cme.method import Cme
 from auf_bench.methods.cme.surrogate import probit_weights

@@ -16,10 +16,10 @@ from auf_bench.arrays import Array
 from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.display.style import BLUE, INK, ORANGE, RED, new_figure, plain, save_figure
 from auf_bench.errors import InputError, unknown
+from auf_bench.experiments.reports.result_tables import mean_texts
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.experiments.specs.schema import Contexts, Draws, Params, Rows
 from auf_bench.experiments.studies.base import Part, Study
-from auf_bench.experiments.studies.presenting import mean_texts
 from auf_bench.experiments.studies.settings import CmeParams, benchmark_parts
 from auf_bench.experiments.studies.tuning_search import SEARCHED, ParameterSpace, TuningSearch
 from auf_bench.methods.cme.method import Cme
