@@ -10,6 +10,8 @@ from auf_bench.arrays import Array
 # (P,) and the gradients (P, k).
 Differentiable = Callable[[Array, Array], tuple[Array, Array]]
 
+_TOLERANCE, _MOST_STEPS = 1e-10, 100
+
 
 def cube_points(n: int, k: int) -> Array:
     """(n, k) fixed points spread evenly over the unit cube, some of them on its faces.
@@ -46,17 +48,12 @@ def distinct_best(points: Array, values: Array, count: int, radius: float) -> tu
 
 
 def ascend(
-    objective: Differentiable,
-    starts: Array,
-    box: tuple[Array, Array],
-    reach: float,
-    tolerance: float = 1e-10,
-    max_steps: int = 100,
+    objective: Differentiable, starts: Array, box: tuple[Array, Array], reach: float
 ) -> tuple[Array, Array]:
     """Climb from (P, k) starts inside (P, k) bounds, and return the points and their values.
 
     Projected BFGS with a trust radius that starts at `reach`. A step is kept only if it gains,
-    and a search ends when its next step promises less than `tolerance`. Searches do not affect
+    and a search ends when its next step promises less than _TOLERANCE. Searches do not affect
     each other, so a result does not depend on what else is in the batch.
     """
     low, high = box
@@ -67,12 +64,12 @@ def ascend(
     # Start so flat that the first step runs to the trust radius.
     flat = np.maximum(np.linalg.norm(gradients, axis=1) / reach, 1e-100)
     curvature = flat[:, None, None] * np.eye(points.shape[1])
-    for _ in range(max_steps):
+    for _ in range(_MOST_STEPS):
         here, slope = points[running], gradients[running]
         bounds = (low[running] - here, high[running] - here)
         step = _step(curvature[running], slope, bounds, radius[running])
         promise = np.einsum("pk,pk->p", step, slope)
-        going = promise > tolerance
+        going = promise > _TOLERANCE
         if not going.any():
             break
         running, step, slope, promise = running[going], step[going], slope[going], promise[going]

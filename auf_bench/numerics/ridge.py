@@ -45,15 +45,11 @@ class Ridge:
 def fit_ridge(data: Rows, n: int, ridge: float, rank: Rank, rng: np.random.Generator) -> Ridge:
     """Minimise mean squared error + ridge * |f|² in the span of `rank` centres or all rows."""
     try:
-        if is_exact(rank, n):
+        if rank == "exact" or n <= (EXACT_UP_TO if rank == "auto" else rank):
             return _exact(data, n, ridge)
         return _low_rank(data, n, ridge, rank if isinstance(rank, int) else None, rng)
     except linalg.LinAlgError:
         raise InputError(f"a ridge of {ridge:g} is lost in rounding. Raise it.") from None
-
-
-def is_exact(rank: Rank, n: int) -> bool:
-    return rank == "exact" or (n <= EXACT_UP_TO if rank == "auto" else rank >= n)
 
 
 def require_memory(values: int, what: str) -> None:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal, norm
 
 from auf_bench.methods.baselines.care import most_probable
-from auf_bench.methods.baselines.margins import Margins
+from auf_bench.methods.baselines.linear_policy import Margins
 
 QUADRANT = {"goal": "y1 >= 0.6, y2 >= 0.3", "bounds": (0, 1), "offset": [0.85, 0.25]}
 EFFECT, NOISE = np.array([[-0.33], [0.8]]), np.array([[0.012, 0.011], [0.011, 0.015]])

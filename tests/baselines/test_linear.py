@@ -8,7 +8,7 @@ from scipy.stats import norm
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.errors import InputError
-from auf_bench.methods.baselines.margins import log_mass
+from auf_bench.methods.baselines.linear_policy import log_mass
 from auf_bench.models.design import Design
 from auf_bench.models.linear import LinearGaussian
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auf_bench.errors import InputError
-from auf_bench.methods.baselines.margins import Margins
+from auf_bench.methods.baselines.linear_policy import Margins
 from auf_bench.methods.baselines.micns import Cost, cheapest
 
 GOAL = "0.5 <= y1 <= 2"

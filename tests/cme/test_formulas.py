@@ -13,8 +13,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 from auf_bench.errors import InputError
 from auf_bench.methods.cme import kernel_sums
+from auf_bench.methods.cme.estimator import automatic_eta
 from auf_bench.methods.cme.method import Cme, CmeSingle
-from auf_bench.methods.cme.surrogate import automatic_eta
 from auf_bench.numerics import ridge
 
 PROBLEM = """

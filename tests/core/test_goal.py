@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from auf_bench.errors import InputError
-from auf_bench.methods.cme.surrogate import probit_weights
+from auf_bench.methods.cme.estimator import probit_weights
 from auf_bench.models.region import Region
 from auf_bench.problem.goal import Goal
 from auf_bench.tables.encoding import Column, Encoding

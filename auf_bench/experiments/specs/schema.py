@@ -14,7 +14,6 @@ MAX_METHODS = 2_000  # with grids expanded
 MAX_CELLS = 200_000
 MAX_DECISIONS = 5_000_000  # cells × contexts
 MAX_NUMBERS = 250_000_000  # in one seed's training rows, and in its scoring noise: 2 GB each
-DEFAULT_TIME_LIMIT = 900.0
 
 
 def _as_whole(value: Any) -> Any:
@@ -79,7 +78,7 @@ class CommonKeys(Schema):
     """What a table of cells and a study share. Neither changes any result."""
 
     description: str = ""
-    time_limit: Annotated[float, Field(gt=0, le=1e6)] = DEFAULT_TIME_LIMIT
+    time_limit: Annotated[float, Field(gt=0, le=1e6)] = 900.0  # seconds
 
 
 class ExperimentFile(CommonKeys):

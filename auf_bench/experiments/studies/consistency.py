@@ -27,8 +27,8 @@ from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.experiments.specs.schema import Contexts, Draws, Seeds
 from auf_bench.experiments.studies.base import Part, Study
 from auf_bench.experiments.studies.settings import CmeParams, Etas, Sizes, benchmark_part
+from auf_bench.methods.cme.estimator import probit_weights
 from auf_bench.methods.cme.method import Cme
-from auf_bench.methods.cme.surrogate import probit_weights
 from auf_bench.models.region import Region
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.choices import action_table

@@ -20,7 +20,7 @@ from auf_bench.errors import InputError
 from auf_bench.experiments.reports import charts
 from auf_bench.experiments.studies.base import Part, Study
 from auf_bench.experiments.studies.settings import Etas
-from auf_bench.methods.cme.surrogate import probit_weights
+from auf_bench.methods.cme.estimator import probit_weights
 from auf_bench.models.region import Region
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.numerics.sobol import even_uniforms

@@ -9,8 +9,14 @@ from scipy.optimize import Bounds, minimize
 from auf_bench.arrays import Array
 from auf_bench.decide.search import Optimum
 from auf_bench.methods.base import Settings
-from auf_bench.methods.baselines.linear_policy import LinearPolicy, Programme, one_by_one, reach
-from auf_bench.methods.baselines.margins import Margins, log_mass
+from auf_bench.methods.baselines.linear_policy import (
+    LinearPolicy,
+    Margins,
+    Programme,
+    log_mass,
+    one_by_one,
+    reach,
+)
 from auf_bench.methods.baselines.programmes import Box, deepest, descend
 from auf_bench.models.design import Design
 from auf_bench.problem.actions import Option

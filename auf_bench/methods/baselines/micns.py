@@ -12,8 +12,7 @@ from auf_bench.arrays import Array
 from auf_bench.decide.search import Optimum
 from auf_bench.errors import InputError, unknown
 from auf_bench.methods.base import Settings
-from auf_bench.methods.baselines.linear_policy import LinearPolicy, Programme, one_by_one
-from auf_bench.methods.baselines.margins import Margins
+from auf_bench.methods.baselines.linear_policy import LinearPolicy, Margins, Programme, one_by_one
 from auf_bench.methods.baselines.programmes import Box, deepest, descend
 from auf_bench.models.design import Design
 from auf_bench.problem.actions import Option

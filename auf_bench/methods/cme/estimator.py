@@ -9,19 +9,32 @@ rank, i runs over the centres of the first regression instead of over all rows.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr
 
 from auf_bench.arrays import Array, Values
 from auf_bench.methods.cme.kernel_sums import maximise_sums
+from auf_bench.models.region import Region
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.numerics.kernels import Basis, gaussian, median_distance
 from auf_bench.numerics.ridge import Rank, Ridge, fit_ridge
 from auf_bench.tables.encoding import Encoding
 
 _MEDIAN_ROWS = 1000
+
+
+def probit_weights(region: Region, values: Values, eta: float, standardize: bool = True) -> Array:
+    """w = prod_k Φ(η (b_k - m_k·y)), with each margin in its standard deviations if asked."""
+    margins = region.margins(values) / (region.scales if standardize else 1.0)
+    return np.asarray(ndtr(eta * margins).prod(axis=-1))
+
+
+def automatic_eta(goal_rate: float) -> float:
+    """A sharper surrogate where more training rows meet the goal."""
+    return 5.0 if goal_rate < 0.1 else 10.0 if goal_rate < 0.3 else 20.0
 
 
 @dataclass(frozen=True)
@@ -31,21 +44,12 @@ class Space:
     encoding: Encoding
     names: tuple[str, ...]
     standardize: bool
-    bandwidth: float
+    bandwidth: float = 1.0
 
-    @classmethod
-    def fit(
-        cls,
-        encoding: Encoding,
-        table: Values,
-        names: Sequence[str],
-        standardize: bool,
-        multiple: float,
-    ) -> "Space":
-        """The bandwidth is `multiple` times the median distance between rows."""
-        rows = spread_rows(len(next(iter(table.values()))), _MEDIAN_ROWS)
-        points = cls(encoding, tuple(names), standardize, 1.0).take(table, rows)
-        return cls(encoding, tuple(names), standardize, multiple * median_distance(points))
+    def fit(self, table: Values, multiple: float) -> "Space":
+        """The median heuristic: a bandwidth of `multiple` median distances between rows."""
+        points = self.take(table, spread_rows(len(next(iter(table.values()))), _MEDIAN_ROWS))
+        return replace(self, bandwidth=multiple * self.bandwidth * median_distance(points))
 
     def take(self, table: Values, rows: Array | slice) -> Array:
         """(n, features): the points of some rows of an encoded table."""
@@ -63,7 +67,7 @@ class Space:
         return np.asarray(np.repeat(scales, [column.width for column in columns]) / self.bandwidth)
 
     def subset(self, names: Sequence[str]) -> "Space":
-        return Space(self.encoding, tuple(names), self.standardize, self.bandwidth)
+        return replace(self, names=tuple(names))
 
 
 @dataclass(frozen=True)
@@ -93,9 +97,8 @@ class Embedding:
 
     def value(self, weights: Array, actions: Values) -> Array:
         """J for each row of ω under its own encoded actions."""
-        return np.asarray(
-            np.einsum("ci,ci->c", weights, self._kernel(self.a, actions, len(weights)))
-        )
+        kernel = self._kernel(self.a, actions, len(weights))
+        return np.asarray(np.einsum("ci,ci->c", weights, kernel))
 
     def maximise(self, weights: Array, fixed: Values, box: tuple[Array, Array]) -> Array:
         """The best continuous actions (n, k), in raw units, with the discrete ones as `fixed`."""

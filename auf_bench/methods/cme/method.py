@@ -14,8 +14,13 @@ from auf_bench.decide.search import Optimum, search
 from auf_bench.decide.selection import select
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.methods.base import KernelSettings
-from auf_bench.methods.cme.estimator import Embedding, Estimation, Space
-from auf_bench.methods.cme.surrogate import automatic_eta, probit_weights
+from auf_bench.methods.cme.estimator import (
+    Embedding,
+    Estimation,
+    Space,
+    automatic_eta,
+    probit_weights,
+)
 from auf_bench.models.region import Region
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.ridge import MAX_AUTO_RANK
@@ -48,12 +53,12 @@ class CmeSingle(KernelSettings):
         table = encoding.encode(rows)
         w = self._surrogate(task, Region.fit(task.goal, encoding, rows), table, len(rows))
         estimation = Estimation(table, w, self.ridge_h, self.ridge_x, self.rank)
-        x = Space.fit(encoding, table, task.context, self.standardize, self.bandwidth_x)
+        x = Space(encoding, task.context, self.standardize).fit(table, self.bandwidth_x)
         objectives, warnings = {}, []
         for altered in task.allowed_sets:
             adjusted = self.adjustment(task, altered)
-            u = Space.fit(encoding, table, adjusted, self.standardize, self.bandwidth_u)
-            a = Space.fit(encoding, table, altered, self.standardize, self.bandwidth_a)
+            u = Space(encoding, adjusted, self.standardize).fit(table, self.bandwidth_u)
+            a = Space(encoding, altered, self.standardize).fit(table, self.bandwidth_a)
             free = [name for name in altered if isinstance(task.actions[name], Interval)]
             objectives[altered] = estimation.objective((x, u, a), free, rng)
             if between := task.intermediates(altered):

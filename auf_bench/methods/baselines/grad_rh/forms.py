@@ -1,7 +1,10 @@
-"""Grad-Rh's two models, each as a way to simulate outcomes on fixed noise and to differentiate."""
+"""Grad-Rh's two models, each as a way to simulate outcomes on fixed noise and to differentiate.
+
+`noise` gives (draws, sources) standard normal numbers. `rehearsal` gives the simulation of n
+contexts, in which the altered variables that are not `known` are free.
+"""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,16 +21,6 @@ from auf_bench.problem.graph import descendants
 # Takes some contexts' indices (P,) and raw actions (P, k). Gives y (P, draws, q), and the way back
 # from a gradient in y to the gradient (P, k) in the actions, averaged over the draws.
 Rehearsal = Callable[[Array, Array], tuple[Array, Callable[[Array], Array]]]
-
-
-class Form(Protocol):
-    def noise(self, draws: int, rng: np.random.Generator) -> Array:
-        """(draws, sources) standard normal numbers."""
-        ...
-
-    def rehearsal(self, altered: tuple[str, ...], known: Values, n: int, noise: Array) -> Rehearsal:
-        """The simulation of n contexts, in which the altered variables not `known` are free."""
-        ...
 
 
 def _free(altered: tuple[str, ...], known: Values) -> tuple[str, ...]:
@@ -83,9 +76,7 @@ class NetworkForm:
             values, pull = differentiate(moving, given, draws, free)
             y = design.outcomes(values)
             y = np.broadcast_to(y, (len(rows), *y.shape[1:]))
-            return y, lambda gradient: self._in_actions(
-                pull(self._seeds(gradient)), free, len(rows)
-            )
+            return y, lambda dy: self._in_actions(pull(self._in_features(dy)), free, len(rows))
 
         return simulate
 
@@ -93,7 +84,7 @@ class NetworkForm:
         features = self.design.features
         return {name: features(name, v)[:, None].astype(np.float32) for name, v in encoded.items()}
 
-    def _seeds(self, gradient: Array) -> dict[str, Array]:
+    def _in_features(self, gradient: Array) -> dict[str, Array]:
         """A gradient in y, as gradients in the outcomes' features."""
         seeds: dict[str, Array] = {}
         for j, quantity in enumerate(self.design.quantities):
@@ -107,3 +98,6 @@ class NetworkForm:
             scale = self.design.encoding.columns[name].scale
             result[:, free.index(name)] = gradient[..., 0].mean(axis=1, dtype=float) / scale
         return result
+
+
+Form = LinearForm | NetworkForm

@@ -44,10 +44,8 @@ class Softmax:
     features: Array  # of each level
 
     def likelihood(self, outputs: Array, targets: Array) -> tuple[float, Array]:
-        logs, observed = (
-            log_softmax(outputs, axis=1),
-            (np.arange(len(targets)), targets.astype(int)),
-        )
+        logs = log_softmax(outputs, axis=1)
+        observed = np.arange(len(targets)), targets.astype(int)
         gradient = np.exp(logs)
         gradient[observed] -= 1
         return -float(logs[observed].sum()), gradient
@@ -157,9 +155,8 @@ class Generator:
         rng = rng_for(self.seed, *map(design.task.variables.index, (name, *parents)))
         network = Perceptron.random((inputs.shape[1], self.schedule.hidden, n_outputs), rng)
         data = inputs, targets.astype(np.float32)
-        return NetworkMechanism(
-            widths, train(network, data, head.likelihood, self.schedule, rng), head
-        )
+        trained = train(network, data, head.likelihood, self.schedule, rng)
+        return NetworkMechanism(widths, trained, head)
 
 
 def differentiate(

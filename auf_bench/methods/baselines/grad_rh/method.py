@@ -9,10 +9,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from auf_bench.arrays import Array, Values
 from auf_bench.decide.search import Optimum
 from auf_bench.methods.base import Settings
-from auf_bench.methods.baselines.grad_rh.adam import Adam
 from auf_bench.methods.baselines.grad_rh.centre import Target
 from auf_bench.methods.baselines.grad_rh.forms import Form, LinearForm, NetworkForm, Rehearsal
-from auf_bench.methods.baselines.grad_rh.network import Training
+from auf_bench.methods.baselines.grad_rh.network import Adam, Training
 from auf_bench.methods.baselines.parametric import ParametricPolicy
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design

@@ -6,14 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from auf_bench.arrays import Array
-from auf_bench.methods.baselines.grad_rh.adam import Adam
 from auf_bench.numerics.batching import blocks
+
+_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8  # the defaults of Adam (Kingma and Ba, 2015)
 
 # From outputs and targets (n, ...) to the summed loss and its gradient in the outputs.
 Likelihood = Callable[[Array, Array], tuple[float, Array]]
 
 _TRAINING_SHARE = 0.7
 _HIDDEN_AT_ONCE = 1 << 16
+
+
+class Adam:
+    """point -= rate m / (√v + ε) in place, for the gradient's bias-corrected moments m and v."""
+
+    def __init__(self, point: Array, rate: float) -> None:
+        self.point, self.rate = point, rate
+        self._mean, self._square = np.zeros_like(point), np.zeros_like(point)
+        self._steps = 0
+
+    def step(self, gradient: Array) -> None:
+        self._steps += 1
+        self._mean += (1 - _BETA1) * (gradient - self._mean)
+        self._square += (1 - _BETA2) * (gradient * gradient - self._square)
+        size = np.sqrt(self._square / (1 - _BETA2**self._steps)) + _EPSILON
+        self.point -= self.rate / (1 - _BETA1**self._steps) * self._mean / size
 
 
 @dataclass(frozen=True)

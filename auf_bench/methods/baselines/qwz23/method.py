@@ -10,8 +10,7 @@ from scipy.special import betaincinv
 from auf_bench.arrays import Array
 from auf_bench.decide.search import Optimum
 from auf_bench.methods.base import Settings
-from auf_bench.methods.baselines.linear_policy import LinearPolicy
-from auf_bench.methods.baselines.margins import Margins
+from auf_bench.methods.baselines.linear_policy import LinearPolicy, Margins
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.methods.baselines.qwz23.search import most_scenarios
 from auf_bench.models.design import Design
