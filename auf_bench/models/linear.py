@@ -10,8 +10,8 @@ from auf_bench.models.design import Design
 from auf_bench.models.forward import forward, needed
 from auf_bench.numerics.batching import blocks
 
-_VARIANCE_FLOOR = 1e-12
-_COLLINEAR = 1e-9
+_VARIANCE_FLOOR = 1e-12  # of a standardised outcome, so that one without noise has a Cholesky root
+_COLLINEAR = 1e-9  # a relative singular value that is rounding error
 _VALUES_AT_ONCE = 1 << 18
 
 

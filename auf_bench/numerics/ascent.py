@@ -1,4 +1,4 @@
-"""Maximisation over a box for many problems at once: choosing starts, and climbing from them."""
+"""Maximisation over a box for many problems at once: choosing starts, and ascending from them."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,10 @@ from auf_bench.arrays import Array
 # (P,) and the gradients (P, k).
 Differentiable = Callable[[Array, Array], tuple[Array, Array]]
 
-_TOLERANCE, _MOST_STEPS = 1e-10, 100
+_TOLERANCE, _MOST_STEPS = 1e-10, 100  # our limits, for an objective scaled to about 1
+# Ours: the radius may grow if a step gains this share of its prediction, and shrinks on a loss.
+_GOOD_RATIO, _SHRINK = 0.4, 0.4
+_DAMPING = 0.2  # Powell's usual value: the least share of sᵀBs that an update keeps
 
 
 def cube_points(n: int, k: int) -> Array:
@@ -50,10 +53,10 @@ def distinct_best(points: Array, values: Array, count: int, radius: float) -> tu
 def ascend(
     objective: Differentiable, starts: Array, box: tuple[Array, Array], reach: float
 ) -> tuple[Array, Array]:
-    """Climb from (P, k) starts inside (P, k) bounds, and return the points and their values.
+    """Ascend from (P, k) starts inside (P, k) bounds, and return the points and their values.
 
     Projected BFGS with a trust radius that starts at `reach`. A step is kept only if it gains,
-    and a search ends when its next step promises less than _TOLERANCE. Searches do not affect
+    and a search ends when its next step predicts a gain below _TOLERANCE. Searches do not affect
     each other, so a result does not depend on what else is in the batch.
     """
     low, high = box
@@ -68,18 +71,19 @@ def ascend(
         here, slope = points[running], gradients[running]
         bounds = (low[running] - here, high[running] - here)
         step = _step(curvature[running], slope, bounds, radius[running])
-        promise = np.einsum("pk,pk->p", step, slope)
-        going = promise > _TOLERANCE
+        linear = np.einsum("pk,pk->p", step, slope)  # the gain that the gradient predicts
+        going = linear > _TOLERANCE
         if not going.any():
             break
-        running, step, slope, promise = running[going], step[going], slope[going], promise[going]
+        running, step, slope, linear = running[going], step[going], slope[going], linear[going]
         trial = np.clip(points[running] + step, low[running], high[running])
         new_values, new_gradients = objective(running, trial)
         curvature[running] = _bfgs(curvature[running], step, slope - new_gradients)
         gain = new_values - values[running]
         length = np.linalg.norm(step, axis=1)
-        grown = np.where(gain > 0.4 * promise, np.maximum(radius[running], 2 * length), length)
-        radius[running] = np.where(gain > 0, grown, 0.4 * length)
+        is_good = gain > _GOOD_RATIO * linear
+        grown = np.where(is_good, np.maximum(radius[running], 2 * length), length)
+        radius[running] = np.where(gain > 0, grown, _SHRINK * length)
         kept = running[better := gain > 0]
         points[kept], values[kept] = trial[better], new_values[better]
         gradients[kept] = new_gradients[better]
@@ -115,13 +119,16 @@ def _step(curvature: Array, slope: Array, room: tuple[Array, Array], radius: Arr
 
 
 def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
-    """Powell's damped update, which stays positive definite where the objective is not concave."""
+    """Powell's damped update, which stays positive definite where the objective is not concave.
+
+    B + r rᵀ / sᵀr - B s sᵀB / sᵀBs for the step s, the `change` y and r = θ y + (1 - θ) B s.
+    """
     expected = np.einsum("pij,pj->pi", curvature, step)
     along = np.maximum(np.einsum("pk,pk->p", step, expected), 1e-300)[:, None]
     seen = np.einsum("pk,pk->p", step, change)[:, None]
-    trust = np.where(seen >= 0.2 * along, 1, 0.8 * along / np.maximum(along - seen, 0.8 * along))
-    gained = (trust * change + (1 - trust) * expected) / np.sqrt(np.maximum(seen, 0.2 * along))
+    least, rest = _DAMPING * along, (1 - _DAMPING) * along
+    theta = np.where(seen >= least, 1, rest / np.maximum(along - seen, rest))
+    gained = (theta * change + (1 - theta) * expected) / np.sqrt(np.maximum(seen, least))
     lost = expected / np.sqrt(along)
-    return np.asarray(
-        curvature + gained[:, :, None] * gained[:, None] - lost[:, :, None] * lost[:, None]
-    )
+    added, removed = (v[:, :, None] * v[:, None] for v in (gained, lost))
+    return np.asarray(curvature + added - removed)

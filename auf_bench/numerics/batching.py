@@ -6,6 +6,7 @@ import numpy as np
 
 from auf_bench.arrays import Array
 
+_GOLDEN = 0.6180339887  # the golden ratio less 1, whose multiples spread evenly modulo 1
 _CACHE_VALUES = 65_536  # floats that fit in a processor's second-level cache
 
 
@@ -20,5 +21,5 @@ def spread_rows(n: int, most: int) -> Array:
     if n <= most:
         return np.arange(n)
     edges = np.arange(most + 1) * n // most
-    offsets: Array = np.arange(most) * 0.6180339887 % 1 * np.diff(edges)
+    offsets: Array = np.arange(most) * _GOLDEN % 1 * np.diff(edges)
     return np.asarray(edges[:-1] + offsets.astype(int))

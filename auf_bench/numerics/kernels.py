@@ -10,6 +10,8 @@ from auf_bench.arrays import Array
 
 # A factor whose residual is this small reproduces the kernel matrix to rounding error.
 ROUNDING = 1e-13
+_LEAST_PIVOT = 1e-3  # of the largest residual: a smaller pivot would magnify rounding errors
+_MOST_CENTRES = 256  # of a basis: our cap on the work that is spent in search of a low rank
 
 
 def gaussian(a: Array, b: Array) -> Array:
@@ -30,8 +32,8 @@ def median_distance(points: Array) -> float:
 class PivotedCholesky:
     """K ≈ factorᵀ factor, grown a row at a time without ever forming K.
 
-    The next pivot is the point explained worst. Given a generator, it is drawn in proportion to
-    what is unexplained instead, which spends fewer pivots on outliers.
+    The next pivot has the largest residual, diag(K - factorᵀ factor). Given a generator, it is
+    drawn in proportion to the residual instead, which spends fewer pivots on outliers.
     """
 
     def __init__(self, points: Array, rng: np.random.Generator | None = None) -> None:
@@ -62,8 +64,7 @@ class PivotedCholesky:
     def _next_pivot(self, tolerance: float) -> int:
         if self.rng is None:
             return int(self.residual.argmax())
-        # A pivot far smaller than the largest would magnify rounding errors.
-        eligible = self.residual > max(tolerance, 1e-3 * self.residual.max())
+        eligible = self.residual > max(tolerance, _LEAST_PIVOT * self.residual.max())
         totals = np.cumsum(self.residual * eligible)
         return int(np.searchsorted(totals, self.rng.random() * totals[-1], side="right"))
 
@@ -90,7 +91,7 @@ class Basis:
     @classmethod
     def spanning(cls, points: Array) -> "Basis":
         cholesky = PivotedCholesky(points)
-        if not cholesky.grow(min(len(points) // 2, 256)):
+        if not cholesky.grow(min(len(points) // 2, _MOST_CENTRES)):
             return cls(points, None)
         return cls(cholesky.centres, solve_triangular(cholesky.root, cholesky.factor))
 

@@ -19,13 +19,16 @@ Rank = Literal["auto", "exact"] | int
 # Gives the points (n, d) and targets (n, t) of some rows, so that all never exist at once.
 Rows = Callable[[Array | slice], tuple[Array, Array]]
 
-EXACT_UP_TO = 2000
-MAX_AUTO_RANK = 2048
-_PILOT_ROWS = 4096
+EXACT_UP_TO = 2000  # rows: our limit for `auto`, at which K takes 32 MB
+_FIRST_RANK, MAX_AUTO_RANK = 48, 2048  # ours: the last costs about as much to solve as that K
+_PILOT_ROWS = 2 * MAX_AUTO_RANK  # from which the centres are picked
 # `auto` stops once half as many centres again move the fit by this share of its spread.
 _SETTLED = 0.07
-_PIVOT_TOLERANCE = 1e-11
-_SUM_ERROR = 2e-16
+_PIVOT_TOLERANCE = 1e-11  # a hundred times the residual that is rounding error
+_SUM_ERROR, _RIDGE_SHARE = 2e-16, 1e-3  # float64's precision, and the error allowed per unit ridge
+# Woodbury's identity divides by the ridge, and pays only where the rank is well under n.
+_WOODBURY_RIDGE, _WOODBURY_RANK = 1e-6, 200
+_MEMORY_SHARE = 0.8  # of what is free: the rest is for temporary arrays
 _BLOCK_VALUES = 1 << 19
 
 
@@ -55,7 +58,7 @@ def fit_ridge(data: Rows, n: int, ridge: float, rank: Rank, rng: np.random.Gener
 def require_memory(values: int, what: str) -> None:
     """Refuse work that needs more floats than this process has room for."""
     needed, free = 8 * values, available_memory()
-    if needed > 0.8 * free:
+    if needed > _MEMORY_SHARE * free:
         raise InputError(
             f"{what} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. "
             "Set rank to auto, or to a number such as 500."
@@ -68,7 +71,7 @@ def _exact(data: Rows, n: int, ridge: float) -> Ridge:
     shift = n * ridge
     thin = PivotedCholesky(points)
     # With few columns K has a low numerical rank, and Woodbury's identity gives the same answer.
-    if points.shape[1] <= 2 and ridge > 1e-6 and thin.grow(min(n // 4, 200)):
+    if points.shape[1] <= 2 and ridge > _WOODBURY_RIDGE and thin.grow(min(n // 4, _WOODBURY_RANK)):
         inner = _solve(thin.factor @ thin.factor.T, shift, thin.factor @ targets)
         return Ridge(np.arange(n), points, (targets - thin.factor.T @ inner) / shift)
     gram = np.zeros((n, n))
@@ -87,6 +90,7 @@ def _solve(gram: Array, shift: float, targets: Array) -> Array:
 def _low_rank(
     data: Rows, n: int, ridge: float, rank: int | None, rng: np.random.Generator
 ) -> Ridge:
+    """Nyström's weights, (K_mn K_nm + n ridge K_mm)^-1 K_mn targets, for m centres."""
     pilot = spread_rows(n, max(_PILOT_ROWS, 2 * (rank or 0)))
     require_memory((rank or 0) * (len(pilot) + 4 * (rank or 0)), f"a fit of rank {rank}")
     points, targets = data(pilot)
@@ -100,7 +104,7 @@ def _low_rank(
     whiten = np.asfortranarray(linalg.solve_triangular(cholesky.root, np.eye(m)))
     # Whitening the sums is far cheaper than whitening each row, but magnifies their rounding
     # errors, which must stay well under the ridge.
-    by_row = _SUM_ERROR * np.sqrt(m) * (whiten**2).sum() > 1e-3 * ridge
+    by_row = _SUM_ERROR * np.sqrt(m) * (whiten**2).sum() > _RIDGE_SHARE * ridge
     gram, moment = np.zeros((m, m), order="F"), np.zeros((m, targets.shape[1]))
     for block in blocks(n, m, _BLOCK_VALUES):
         points, targets = data(block)
@@ -116,7 +120,7 @@ def _low_rank(
 
 def _grow_until_settled(cholesky: PivotedCholesky, targets: Array, ridge: float) -> bool:
     """Grow the rank until the fit to the pilot rows stops moving."""
-    rank, previous = 48, np.zeros_like(targets)
+    rank, previous = _FIRST_RANK, np.zeros_like(targets)
     while not cholesky.grow(rank, _PIVOT_TOLERANCE):
         factor = cholesky.factor
         fitted = factor.T @ _solve(factor @ factor.T, len(targets) * ridge, factor @ targets)

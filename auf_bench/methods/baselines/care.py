@@ -17,14 +17,14 @@ from auf_bench.methods.baselines.linear_policy import (
     one_by_one,
     reach,
 )
-from auf_bench.methods.baselines.programmes import Box, deepest, descend
+from auf_bench.methods.baselines.programmes import Box, descend, max_margin
 from auf_bench.models.design import Design
 from auf_bench.problem.actions import Option
 from auf_bench.problem.task import Task
 
-# In standard deviations: the inner rectangle's least width, and the half-side that it starts from.
-_THINNEST, _AMPLE = 1e-3, 8.0
-_MOST_RESTARTS, _SETTLED = 10, 1e-10
+_LEAST_WIDTH = 1e-3  # of a rectangle, in standard deviations: keeps its log probability finite
+_START_HALF_WIDTH = 8.0  # standard deviations, beyond which Φ is within 1e-15 of 1
+_MOST_RESTARTS, _LEAST_GAIN = 10, 1e-10  # our limits; the gain is in log probability
 
 
 class Care(Settings):
@@ -66,7 +66,7 @@ def _rectangle(margins: Margins, problem: Programme) -> tuple[Array, float, str]
     signs = np.sign(margins.noise)
     slides = signs.T @ problem.gains / np.maximum(np.abs(signs).sum(axis=0), 1)[:, None]
     lower, upper = margins.ends(problem.slack)
-    upper = np.maximum(upper, lower + _THINNEST)
+    upper = np.maximum(upper, lower + _LEAST_WIDTH)
 
     def loss(v: Array) -> tuple[float, Array]:
         value, below, above = _loss(lower - slides @ v, upper - slides @ v)
@@ -78,7 +78,7 @@ def _rectangle(margins: Margins, problem: Programme) -> tuple[Array, float, str]
     for _ in range(_MOST_RESTARTS):
         result = minimize(loss, v, jac=True, method="L-BFGS-B", bounds=box, options=options)
         v, gain, lowest = result.x, lowest - result.fun, result.fun
-        if gain < _SETTLED:
+        if gain < _LEAST_GAIN:
             break
     return v, -lowest, "ok"
 
@@ -89,17 +89,18 @@ def _inner_rectangle(noise: Array, problem: Programme) -> tuple[Array, float, st
     one, none = np.eye(q), np.zeros((q, k))
     inside = np.hstack([problem.gains, np.minimum(noise, 0), np.maximum(noise, 0)])
     matrix = np.vstack([inside, np.hstack([none, one, -one])])
-    limits = np.append(problem.slack, np.full(q, -_THINNEST))
+    limits = np.append(problem.slack, np.full(q, -_LEAST_WIDTH))
     box = np.append(problem.low, [-np.inf] * 2 * q), np.append(problem.high, [np.inf] * 2 * q)
     cube = np.block([[none, one, 0 * one], [none, 0 * one, -one]])  # γ <= -t and β >= t
     rates = np.append(np.zeros(sides + q), np.ones(2 * q))
-    start = deepest(np.vstack([matrix, cube]), np.append(limits, [0] * 2 * q), box, rates, _AMPLE)
+    with_cube = np.vstack([matrix, cube]), np.append(limits, [0] * 2 * q)
+    start = max_margin(*with_cube, box, rates, _START_HALF_WIDTH)
     if start is None:
         return np.zeros(k), -np.inf, "infeasible"
 
     def loss(x: Array) -> tuple[float, Array]:
         lower = x[k : k + q]
-        value, below, above = _loss(lower, np.maximum(x[k + q :], lower + _THINNEST / 2))
+        value, below, above = _loss(lower, np.maximum(x[k + q :], lower + _LEAST_WIDTH / 2))
         return value, np.concatenate([np.zeros(k), below, above])
 
     best = descend(loss, start[0], matrix, limits, box)

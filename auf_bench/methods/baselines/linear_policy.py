@@ -18,9 +18,8 @@ from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import Option
 
-_NEGLIGIBLE = 1e-9
-
-_ESTIMATE_DRAWS = 4096
+_NEGLIGIBLE = 1e-9  # an entry of a unit vector, or a relative singular value, that is rounding
+_ESTIMATE_DRAWS = 4096  # random draws would leave a standard error of 0.008 at most
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Margins:
 
     @classmethod
     def of(cls, matrix: Array, effect: Array, root: Array) -> "Margins":
-        """From M, B and a root of Ω."""
+        """From M, B and a root R of Ω: M B / s and M R / s, where s = √diag(M Ω Mᵀ)."""
         noise = matrix @ root
         spread = np.linalg.norm(noise, axis=1)
         noise = noise / spread[:, None]

@@ -13,12 +13,12 @@ from auf_bench.decide.search import Optimum
 from auf_bench.errors import InputError, unknown
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.linear_policy import LinearPolicy, Margins, Programme, one_by_one
-from auf_bench.methods.baselines.programmes import Box, deepest, descend
+from auf_bench.methods.baselines.programmes import Box, descend, max_margin
 from auf_bench.models.design import Design
 from auf_bench.problem.actions import Option
 from auf_bench.problem.task import Task
 
-_ROOM = 1e-9
+_TOLERANCE = 1e-9  # in standard deviations: rounding must not make a reached radius infeasible
 
 
 class Micns(Settings):
@@ -67,15 +67,16 @@ class MicnsPolicy(LinearPolicy):
     def solve(self, option: Option, margins: Margins, slack: Array, box: Box) -> Optimum:
         cost = self.settings.cost(list(option.free))
         points, radii, notes = cheapest(margins, slack, box, cost, self.radius)
-        priced = [name for name in option.fixed if name not in self.design.shares]
-        fixed_cost = self.settings.cost(priced)(np.array([option.fixed[name] for name in priced]))
+        costed = [name for name in option.fixed if name not in self.design.shares]
+        fixed_cost = self.settings.cost(costed)(np.array([option.fixed[name] for name in costed]))
         return Optimum(points, np.column_stack([radii, -cost(points) - fixed_cost]), notes)
 
 
 def cheapest(margins: Margins, slack: Array, box: Box, cost: Cost, radius: float) -> Optimum:
     """The cheapest points that keep the noise's ellipsoid of radius κ inside the goal.
 
-    The merit is κ: `radius`, or the highest that can be reached if that is less.
+    Minimise Σ w (a - r)² subject to gains a + κ <= slack. The merit is κ: `radius`, which is
+    √χ²_q(τ) for q outcomes, or the highest that can be reached if that is less.
     """
     points = np.clip(cost.reference, *box)
     radii = np.minimum(margins.remaining(slack, points).min(axis=1), radius)
@@ -84,13 +85,13 @@ def cheapest(margins: Margins, slack: Array, box: Box, cost: Cost, radius: float
         boxes = box[0][short], box[1][short]
         found = one_by_one(solve, margins.gains, slack[short], boxes, cost.reference)
         points[short], radii[short] = found.points, found.merit[:, 0]
-    notes = np.where(radii < radius - _ROOM, "relaxed", "ok").astype(object)
+    notes = np.where(radii < radius - _TOLERANCE, "relaxed", "ok").astype(object)
     return Optimum(points, radii[:, None], notes)
 
 
 def _programme(cost: Cost, radius: float, problem: Programme) -> tuple[Array, float, str]:
     box, sides = (problem.low, problem.high), len(problem.slack)
-    found = deepest(problem.gains, problem.slack, box, np.ones(sides), radius)
+    found = max_margin(problem.gains, problem.slack, box, np.ones(sides), radius)
     start = np.zeros(len(problem.low)) if found is None else np.clip(found[0], *box)
     reached = min(float((problem.slack - problem.gains @ start).min()), radius)
     # In x = v × stretch the cost is |x + offset|² up to a factor, which SLSQP solves in one step.
@@ -102,7 +103,7 @@ def _programme(cost: Cost, radius: float, problem: Programme) -> tuple[Array, fl
         lambda x: (float(x @ (x / 2 + offset)), x + offset),
         start * stretch,
         problem.gains / stretch,
-        problem.slack - reached + _ROOM,
+        problem.slack - reached + _TOLERANCE,
         (problem.low * stretch, problem.high * stretch),
     )
     return best / stretch, reached, "ok"

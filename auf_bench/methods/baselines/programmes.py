@@ -15,28 +15,28 @@ from auf_bench.arrays import Array
 Box = tuple[Array, Array]
 Loss = Callable[[Array], tuple[float, Array]]
 
-_VIOLATION = 1e-5
+_VIOLATION = 1e-5  # accepted from SLSQP; a hundredth of CARE's least width
 _INFEASIBLE = 2  # the status that SciPy gives
 _STDOUT_LOCK = threading.Lock()
 
 
-def furthest(direction: Array, matrix: Array, limits: Array, box: Box) -> Array | None:
+def maximise(direction: Array, matrix: Array, limits: Array, box: Box) -> Array | None:
     """The feasible x of highest direction·x; None if there is none, or no highest."""
     # Without integers this is the solver behind linprog, at a third of the cost per call.
     result = milp(-direction, constraints=LinearConstraint(matrix, ub=limits), bounds=Bounds(*box))
     return np.asarray(result.x) if result.success else None
 
 
-def deepest(
+def max_margin(
     matrix: Array, limits: Array, box: Box, rates: Array, most: float = np.inf
 ) -> tuple[Array, float] | None:
     """The x and the highest t <= `most`, of either sign, with matrix x + rates t <= limits."""
     box = (np.append(box[0], -np.inf), np.append(box[1], most))
-    found = furthest(np.eye(len(box[0]))[-1], np.column_stack([matrix, rates]), limits, box)
+    found = maximise(np.eye(len(box[0]))[-1], np.column_stack([matrix, rates]), limits, box)
     return None if found is None else (found[:-1], float(found[-1]))
 
 
-def most_switched_on(
+def most_ones(
     matrix: sparse.csr_array, limits: Array, box: Box, node_limit: int
 ) -> tuple[Array | None, bool]:
     """Maximise how many binaries are 1; they are the variables that follow those of the box.

@@ -23,7 +23,8 @@ from auf_bench.numerics.kernels import Basis, gaussian, median_distance
 from auf_bench.numerics.ridge import Rank, Ridge, fit_ridge
 from auf_bench.tables.encoding import Encoding
 
-_MEDIAN_ROWS = 1000
+_MEDIAN_ROWS = 1000  # our cap: half a million distances fix the median well enough
+_LOW_RATE, _MIDDLE_RATE = 0.1, 0.3  # ours: the paper gives its three values of η with no cut-offs
 
 
 def probit_weights(region: Region, values: Values, eta: float, standardize: bool = True) -> Array:
@@ -34,7 +35,7 @@ def probit_weights(region: Region, values: Values, eta: float, standardize: bool
 
 def automatic_eta(goal_rate: float) -> float:
     """A sharper surrogate where more training rows meet the goal."""
-    return 5.0 if goal_rate < 0.1 else 10.0 if goal_rate < 0.3 else 20.0
+    return 5.0 if goal_rate < _LOW_RATE else 10.0 if goal_rate < _MIDDLE_RATE else 20.0
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from auf_bench.numerics.ascent import Differentiable, ascend, cube_points, disti
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.kernels import Basis, gaussian
 
-_PAPER_STARTS = 20
-_MOST_CLIMBS = 12
-# In bandwidths: J is too smooth for starts this close to lie under different peaks.
-_SAME_PEAK = 0.6
-_SURVEY_STEP = 0.6
-_SURVEYED_PER_ACTION, _MOST_SURVEYED = 48, 4096
+_PAPER_STARTS = 20  # the paper's K
+# In bandwidths: J is too smooth for starts this close to lie under different local maxima.
+_SEPARATION, _TRUST_RADIUS = 0.6, 0.5
+# Our budgets, with which the tests find the J of a dense grid and of the paper's ascent.
+_MOST_ASCENTS, _SCREENED_PER_ACTION, _MOST_SCREENED = 12, 48, 4096
+_LARGEST_SHORTFALL = 0.6  # of a start's J, as a share of the best start's
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -20,40 +20,39 @@ def maximise_sums(weights: Array, points: Array, basis: Basis, box: tuple[Array,
     """The best a (C, k) for weights (C, n) on points (n, k), inside bounds (C, k).
 
     The candidates are the paper's starts (the points of largest weight) and points spread over
-    the box. The promising ones are climbed, on the few centres of `basis`.
+    the box. The best ones start gradient ascents, on the few centres of `basis`.
     """
     low, high = box
     collapsed = basis.collapse(weights)
     most = min(_PAPER_STARTS, len(points))
     heaviest = points[np.argpartition(weights, -most, axis=1)[:, -most:]]
     heaviest = np.clip(heaviest, low[:, None], high[:, None])
-    spread, spread_values = _survey(collapsed, basis.centres, box)
+    spread, spread_values = _screen(collapsed, basis.centres, box)
     values = np.hstack([_sums(collapsed, basis.centres, heaviest), spread_values])
     best = values.max(axis=1, keepdims=True)
-    values[values < best - 0.6 * np.abs(best)] = -np.inf
-    starts, found = distinct_best(np.hstack([heaviest, spread]), values, _MOST_CLIMBS, _SAME_PEAK)
+    values[values < best - _LARGEST_SHORTFALL * np.abs(best)] = -np.inf
+    starts, found = distinct_best(np.hstack([heaviest, spread]), values, _MOST_ASCENTS, _SEPARATION)
     owners = np.nonzero(found)[0]
     # Scaled so that the search's tolerance is relative to J, however small J is.
     scaled = collapsed / np.maximum(np.abs(best), 1e-200)
     objective = value_and_gradient(scaled, owners, basis.centres)
     reached = np.full(found.shape, -np.inf)
-    starts[found], reached[found] = ascend(
-        objective, starts[found], (low[owners], high[owners]), reach=0.5
-    )
+    bounds = low[owners], high[owners]
+    starts[found], reached[found] = ascend(objective, starts[found], bounds, _TRUST_RADIUS)
     return np.asarray(starts[np.arange(len(low)), reached.argmax(axis=1)])
 
 
-def _survey(weights: Array, centres: Array, box: tuple[Array, Array]) -> tuple[Array, Array]:
+def _screen(weights: Array, centres: Array, box: tuple[Array, Array]) -> tuple[Array, Array]:
     """The best points (C, K, k) among some spread over each box, and J at them (C, K).
 
-    A box that is many bandwidths wide has many peaks, so it gets more points. Their number
+    A box that is many bandwidths wide has many local maxima, so it gets more points. Their number
     depends on that box alone, and not on the rest of the batch.
     """
     low, high = box
     k = low.shape[1]
-    kept = _SURVEYED_PER_ACTION * k
-    cells = np.maximum((high - low) / _SURVEY_STEP, 1).prod(axis=1)
-    counts = np.maximum(np.minimum(cells, _MOST_SURVEYED), kept).astype(int)
+    kept = _SCREENED_PER_ACTION * k
+    cells = np.maximum((high - low) / _SEPARATION, 1).prod(axis=1)
+    counts = np.maximum(np.minimum(cells, _MOST_SCREENED), kept).astype(int)
     unit = cube_points(int(counts.max()), k)
     is_shared = (low == low[0]).all() and (high == high[0]).all()
     kernel = gaussian(centres, low[0] + unit * (high - low)[0]) if is_shared else None

@@ -17,7 +17,7 @@ from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.graph import ancestors
 
-_LOG_SCALE_LIMIT = 5.0
+_LOG_SCALE_LIMIT = 5.0  # our bound on |ln σ|, so that the likelihood stays finite
 
 
 class Gaussian:

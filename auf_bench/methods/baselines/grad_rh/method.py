@@ -21,8 +21,8 @@ from auf_bench.problem.task import Task
 
 LossName = Literal["mae", "mse", "insensitive", "huber"]
 
-_START_SPREAD = 0.1
-_ESTIMATE_DRAWS = 1024
+_START_SPREAD = 0.1  # the authors' standard deviation of the first λ
+_ESTIMATE_DRAWS = 1024  # random draws would leave a standard error of 0.016 at most
 _DRAWS_AT_ONCE = 1 << 15
 # A category that already has the wanted level misses the centre by float32 rounding alone.
 _ON_CENTRE = 1e-5
@@ -131,7 +131,11 @@ class GradRhPolicy(ParametricPolicy):
 
 
 def distance_loss(name: LossName, y: Array, target: Target) -> tuple[Array, Array]:
-    """Each context's mean loss over y (contexts, draws, q), and each draw's gradient in y."""
+    """Each context's mean loss over y (contexts, draws, q), and each draw's gradient in y.
+
+    At the distance d from the centre of a ball of radius ρ: mse is d², insensitive max(0, d - ρ),
+    and huber d² up to ρ and 2ρd - ρ² beyond. mae is the L1 distance.
+    """
     # Draws go last, where NumPy is quick.
     units, radius = target.units[:, None], target.radius
     gaps = (np.ascontiguousarray(y.swapaxes(1, 2)) - target.centre[:, None]) * units

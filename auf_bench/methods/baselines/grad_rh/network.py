@@ -13,7 +13,7 @@ _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8  # the defaults of Adam (Kingma and 
 # From outputs and targets (n, ...) to the summed loss and its gradient in the outputs.
 Likelihood = Callable[[Array, Array], tuple[float, Array]]
 
-_TRAINING_SHARE = 0.7
+_TRAINING_SHARE = 0.7  # as in the authors' code
 _HIDDEN_AT_ONCE = 1 << 16
 
 
@@ -35,7 +35,7 @@ class Adam:
 
 @dataclass(frozen=True)
 class Training:
-    """The size of a network and how it is trained."""
+    """The size of a network and how it is trained. The defaults are those of the authors' code."""
 
     hidden: int = 256
     epochs: int = 1000

@@ -18,7 +18,7 @@ from auf_bench.problem.actions import Option
 from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.task import Task
 
-_INTERVAL_RISK = 0.1
+_INTERVAL_RISK = 0.1  # δ, for the 90% intervals that all methods report
 
 
 class Qwz23(Settings):
@@ -67,7 +67,11 @@ class Qwz23Policy(LinearPolicy):
 
 
 def success_interval(share: Array, n: int, risk: float) -> tuple[Array, Array]:
-    """Hoeffding's interval for a share of n fresh scenarios, cut by the scenario bound."""
+    """Hoeffding's interval for a share of n fresh scenarios, cut by the scenario bound.
+
+    share ± √(ln(2/δ) / 2n), within [1 - Q(1 - δ/2n; f + 1, n - f), 1 - Q(δ/2n; f, n - f + 1)],
+    for the risk δ, f failures and the beta quantile Q.
+    """
     failures, tail = np.round((1 - share) * n), risk / (2 * n)
     low = np.where(failures < n, 1 - betaincinv(failures + 1, n - failures, 1 - tail), 0)
     high = np.where(failures > 0, 1 - betaincinv(failures, n - failures + 1, tail), 1)

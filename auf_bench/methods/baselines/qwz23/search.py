@@ -12,11 +12,11 @@ from scipy import sparse
 from auf_bench.arrays import Array
 from auf_bench.decide.search import Optimum
 from auf_bench.methods.baselines.linear_policy import Programme, one_by_one, reach, unit_steps
-from auf_bench.methods.baselines.programmes import Box, deepest, most_switched_on
+from auf_bench.methods.baselines.programmes import Box, max_margin, most_ones
 from auf_bench.methods.baselines.qwz23.sweep import ROUNDING, Plane, interval, sweep
 from auf_bench.numerics.batching import blocks
 
-_RANK_TOLERANCE = 1e-10
+_RANK_TOLERANCE = 1e-10  # the gains are scaled to 1, so a smaller singular value is rounding
 
 
 def most_scenarios(gains: Array, shifts: Array, slack: Array, box: Box, node_limit: int) -> Optimum:
@@ -79,7 +79,7 @@ def _middle(problem: Programme, room: Array) -> Array:
     """The point furthest inside all of these scenarios, so that no rounding can lose one."""
     moved, box = problem.gains.any(axis=1), (problem.low, problem.high)
     if room.size:
-        found = deepest(problem.gains[moved], room.min(axis=1)[moved], box, np.ones(moved.sum()))
+        found = max_margin(problem.gains[moved], room.min(axis=1)[moved], box, np.ones(moved.sum()))
         if found is not None:
             return found[0]
     return np.zeros(len(problem.low))
@@ -123,15 +123,15 @@ def integer_programme(
     if node_limit == 0:
         return None, False
     caps = np.minimum(corners.max(axis=0).sum(axis=1), np.sort(room)[:, -wanted])
-    doubtful = room[:, (room < caps[:, None]).any(axis=0)]
-    side, scenario = np.nonzero(doubtful < caps[:, None])
-    lengths, n = caps[side] - doubtful[side, scenario], doubtful.shape[1]
+    undecided = room[:, (room < caps[:, None]).any(axis=0)]
+    side, scenario = np.nonzero(undecided < caps[:, None])
+    lengths, n = caps[side] - undecided[side, scenario], undecided.shape[1]
     switches = sparse.coo_array((lengths, (np.arange(len(side)), scenario)), shape=(len(side), n))
     matrix = sparse.block_array(
         [[gains[side], switches], [gains, None], [None, -np.ones((1, n))]], format="csr"
     )
     limits = np.concatenate([caps[side], caps, [room.shape[1] - n - wanted]])
-    x, is_proven = most_switched_on(matrix, limits, box, node_limit)
+    x, is_proven = most_ones(matrix, limits, box, node_limit)
     if x is None:
         return None, is_proven
-    return _middle(problem, np.column_stack([doubtful[:, x], caps])), is_proven
+    return _middle(problem, np.column_stack([undecided[:, x], caps])), is_proven

@@ -13,7 +13,7 @@ from auf_bench.numerics.batching import blocks
 
 # A scenario's own side is searched, so it has to count as met in spite of rounding.
 ROUNDING = 1e-9
-_PARALLEL = 1e-12
+_PARALLEL = 1e-12  # the sine of an angle that is rounding error
 
 
 def interval(slopes: Array, room: Array) -> tuple[Array, Array]:
@@ -37,15 +37,15 @@ def sweep(slopes: Array, room: Array, span: Box) -> tuple[Array, Array]:
     """
     low, high = interval(slopes, room)
     low, high = np.maximum(low, span[0][:, None]), np.minimum(high, span[1][:, None])
-    dead = low > high
-    low[dead] = high[dead] = np.inf
+    empty = low > high
+    low[empty] = high[empty] = np.inf
     # Once each half is sorted, the stable sort only merges, and it puts openings first on ties.
     ends = np.hstack([np.sort(low), np.sort(high)])
     order = np.argsort(ends, kind="stable")
     ends = np.take_along_axis(ends, order, axis=1)
-    alive = ends < np.inf
-    depth = np.cumsum(np.where(order < low.shape[1], 1, -1), axis=1) * alive
-    counts, ends = depth.max(axis=1), np.where(alive, ends, 0)
+    finite = ends < np.inf
+    depth = np.cumsum(np.where(order < low.shape[1], 1, -1), axis=1) * finite
+    counts, ends = depth.max(axis=1), np.where(finite, ends, 0)
     best = np.where(depth[:, :-1] == counts[:, None], np.diff(ends), -1).argmax(axis=1)
     lines = np.arange(len(ends))
     return (ends[lines, best] + ends[lines, best + 1]) / 2, counts
