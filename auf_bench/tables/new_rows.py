@@ -41,7 +41,7 @@ def typed_like(history: Rows, table: Table, names: Sequence[str], reading: Readi
         if isinstance(kind := history.kinds[name], Levels):
             frame[name], unseen[name] = kind.read(reader.spellings(name))
             continue
-        found, past = reader.numerals(name), history.frame[name].to_numpy()
+        found, past = reader.numerals(name), history.frame[name].dropna().to_numpy()
         if found.is_text.any() and not np.isin(past, (0, 1)).all():
             raise reader.not_a_number(name, found)
         numbers = reader.numbers(name, found)

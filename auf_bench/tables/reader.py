@@ -37,13 +37,20 @@ class Unit:
 
 @dataclass(frozen=True)
 class Rows:
-    """Complete rows: floats, or text for text. `dropped` counts the rows that had a blank."""
+    """Floats, or text for text. `dropped` counts the rows that were left out for a blank."""
 
     source: str
     frame: pd.DataFrame
     dropped: int
     kinds: dict[str, Unit | Levels]
     notes: tuple[str, ...]  # what was left out or decided while reading, for the user
+    reader: ColumnReader
+
+    def labels(self, name: str) -> Array:
+        """Any column of the table as codes in the order of its values, with -1 for a blank."""
+        found = self.reader.spellings(name)
+        codes = np.unique(["", *found.keys], return_inverse=True)[1][1:] - 1
+        return np.asarray(codes[found.rows])
 
 
 def read_rows(
@@ -54,15 +61,17 @@ def read_rows(
     return typed_rows(read_table(path, names, reading), task, names, reading)
 
 
-def typed_rows(table: Table, task: Task, names: Sequence[str], reading: Reading) -> Rows:
-    """The table's complete rows, in the task's units and with its spelling of categories."""
+def typed_rows(
+    table: Table, task: Task, names: Sequence[str], reading: Reading, keep_blanks: bool = False
+) -> Rows:
+    """The table's rows, in the task's units and with its spelling of categories."""
     reader = ColumnReader(table, names, reading)
     if table.frame.empty:
         raise InputError(f"{table.source}: the table has a header but no rows.")
     columns = {name: _column(reader, task, name) for name in names}
     frame = pd.DataFrame({name: values for name, (values, _) in columns.items()}, copy=False)
     _refuse_sum(table, frame)
-    frame, notes = _complete(frame, table.source)
+    frame, notes = (frame, []) if keep_blanks else _complete(frame, table.source)
     kinds = {name: kind for name, (_, kind) in columns.items()}
     for name, kind in kinds.items():
         if isinstance(kind, Levels):
@@ -72,14 +81,16 @@ def typed_rows(table: Table, task: Task, names: Sequence[str], reading: Reading)
     percent = [name for name, kind in kinds.items() if isinstance(kind, Unit) and kind.percent]
     fractions = set(percent if reading.percent == "fraction" else [])
     if percent and reading.percent is None:
-        values = {name: frame[name].to_numpy() for name in names}
+        values = {name: frame[name].ffill().bfill().to_numpy() for name in names}
         fractions = fraction_columns(task, values, percent, table.source)
     for name in fractions:
         frame[name], kinds[name] = hundredths(frame[name].to_numpy()), Unit(True, per=100.0)
     for meaning, group in (("0.12", fractions), ("12", set(percent) - fractions)):
         if group:
             notes.append(f"{table.source}: 12% is read as {meaning} in {listed(sorted(group))}.")
-    return Rows(table.source, frame, len(table.frame) - len(frame), kinds, (*table.notes, *notes))
+    return Rows(
+        table.source, frame, len(table.frame) - len(frame), kinds, (*table.notes, *notes), reader
+    )
 
 
 def hundredths(values: Array) -> Array:
