@@ -64,7 +64,7 @@ class Advisor:
             notes = (*history.notes, *check_history(task, history.frame))
         except InputError as error:
             raise InputError(" ".join([f"{history.source}: {error}", *history.notes])) from None
-        policy = recipe.fit(task, Dataset.of(history.frame))
+        policy = recipe.fit(task, Dataset.of(task, history.frame))
         return cls(task, history, reading, recipe, policy, Screen(task, history.frame), notes)
 
     def __repr__(self) -> str:

@@ -99,7 +99,7 @@ def cross_validate(advisor: Advisor, task: Task, progress: Progress) -> Calibrat
     predicted = np.full(len(rows), np.nan)
     for fold in range(FOLDS):
         progress("Cross-validating", fold, FOLDS)
-        train = Dataset.of(rows).take(np.flatnonzero(folds != fold))
+        train = Dataset.of(task, rows).take(np.flatnonzero(folds != fold))
         policy = advisor.recipe.fit(task, train, "fold", fold)
         assert isinstance(policy, Estimator)
         held = rows[(folds == fold) & _is_covered(task, train.frame, rows)]

@@ -43,7 +43,7 @@ def _load(path: Path) -> Task | Benchmark:
             mechanisms, texts, fitted_digests = _read_variables(spec.variables, path.parent)
         dag = {name: mechanism.parents for name, mechanism in mechanisms.items()}
         task = simulated_task(spec, goal, dag, [name for name in dag if texts[name] is not None])
-        content = [spec.model_dump(exclude={"description"}), fitted_digests]
+        content = [spec.content(), fitted_digests]
         digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         return Benchmark(task, mechanisms, texts, digest, spec.description)
 

@@ -47,6 +47,9 @@ class Worlds:
         relevant = needed(benchmark.mechanisms, task.outcomes, known)
         upstream = {name: m for name, m in relevant.items() if name not in affected}
         settled = {n: np.atleast_3d(v) for n, v in forward(upstream, known, noise).items()}
+        settled |= {
+            n: _raw(pd.Series(v))[:, None, None] for n, v in task.baseline(contexts).items()
+        }
         return cls(benchmark, len(contexts), uniforms.shape[-1], settled, noise)
 
     def simulate(self, rows: Array, actions: Values) -> dict[str, Array]:

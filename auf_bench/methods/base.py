@@ -1,5 +1,6 @@
 """The method protocol."""
 
+from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -8,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from auf_bench.arrays import Array
 from auf_bench.problem.decisions import Decisions
+from auf_bench.problem.feasible import Limit
 from auf_bench.problem.task import Task
+from auf_bench.tables.dataset import Dataset
 
 
 class Policy(Protocol):
@@ -24,6 +27,33 @@ class Estimator(Protocol):
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         """The estimate for each context under the same row of `actions`."""
         ...
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Some rows of the history, and the chance that a fit without each gave to what it got."""
+
+    rows: Array
+    predicted: Array
+
+
+@runtime_checkable
+class Assessor(Estimator, Protocol):
+    """A policy that searches within a limit, and gives intervals for any actions."""
+
+    @property
+    def held_out(self) -> HeldOut | None: ...
+
+    def decide(self, contexts: pd.DataFrame, limit: Limit | None = None) -> Decisions: ...
+
+    def assess(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Decisions: ...
+
+
+@runtime_checkable
+class DatasetMethod(Protocol):
+    """A method that can use the rows' weights, groups and time."""
+
+    def learn(self, task: Task, data: Dataset, rng: np.random.Generator) -> Policy: ...
 
 
 class Method(Protocol):

@@ -25,12 +25,17 @@ class Effort:
 
 
 def maximise(
-    stages: Sequence[Precision], shape: tuple[int, int], effort: Effort, rng: np.random.Generator
+    stages: Sequence[Precision],
+    shape: tuple[int, int],
+    effort: Effort,
+    rng: np.random.Generator,
+    offered: Array | None = None,
 ) -> Array:
     """The best points, of `shape` (problems, k): screen, climb from the best, polish the winner.
 
     `stages` are three versions of one objective, from the cheapest to the most precise. Every
-    problem gets the same random steps, so none depends on what else is in the batch.
+    problem gets the same random steps, so none depends on what else is in the batch. Points
+    (problems, K, k) that are `offered` are screened too.
     """
     n, k = shape
     if k == 0:
@@ -38,6 +43,8 @@ def maximise(
     screen, climb, polish = stages
     everyone = np.arange(n)
     candidates = np.broadcast_to(cube_points(effort.screened, k), (n, effort.screened, k))
+    if offered is not None:
+        candidates = np.hstack([candidates, offered])
     spacing = min(effort.screened ** (-1 / k), 0.3)
     starts, _ = distinct_best(
         candidates, screen(everyone, candidates), effort.starts, max(2 * spacing, 0.1)

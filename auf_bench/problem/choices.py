@@ -36,6 +36,14 @@ def left_alone(task: Task, n: int) -> pd.DataFrame:
     return action_table(task, [], [], np.full(n, -1))
 
 
+def with_baselines(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> pd.DataFrame:
+    """`actions`, with each baseline written out where its action is left alone."""
+    filled = actions.copy()
+    for name, values in task.baseline(contexts).items():
+        filled[name] = np.where(actions[name].isna(), values, actions[name])
+    return filled
+
+
 def by_altered_set(task: Task, actions: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], Array]]:
     """Each set of altered actions in the table, with the positions of the rows that alter it."""
     names = list(task.actions)

@@ -1,7 +1,8 @@
 """What a method decides, and what makes its decisions valid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,11 @@ from auf_bench.problem.actions import Discrete
 from auf_bench.problem.choices import by_altered_set
 from auf_bench.problem.task import Task
 
+OK = "ok"
+Z90 = 1.645  # standard deviations to each end of a 90% interval
+WIDE = 0.35  # an interval that spans a third of all chances says little
+NOTHING_TRIED = "no action within the bounds was tried on similar cases"
+TOO_UNCERTAIN = "too few similar cases: the chance is very uncertain"
 _ROUNDING = 1e-9
 
 
@@ -31,6 +37,11 @@ class Decisions:
     no_action: Array | None = None  # the estimate if nothing is altered
     notes: Sequence[str] | None = None  # "ok", or a short reason for doubt
     warnings: tuple[str, ...] = ()  # what a reader should know about the whole fit
+    gain_low: Array | None = None  # a 90% interval for the estimate less `no_action`
+    gain_high: Array | None = None
+
+    def with_arrays(self, **arrays: Any) -> "Decisions":
+        return replace(self, **arrays)
 
 
 def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool) -> Decisions:
@@ -64,7 +75,10 @@ def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool
         _refuse(low > high, "`low` is above `high`", low)
     texts = (decisions.warnings,) if isinstance(decisions.warnings, str) else decisions.warnings
     is_probability = bool(decisions.is_probability)
-    return Decisions(actions, estimate, is_probability, low, high, no_action, notes, tuple(texts))
+    gains = decisions.gain_low, decisions.gain_high
+    return Decisions(
+        actions, estimate, is_probability, low, high, no_action, notes, tuple(texts), *gains
+    )
 
 
 def _refuse(bad: Array, fault: str, values: Array, remedy: str = "") -> None:

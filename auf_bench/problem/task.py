@@ -1,12 +1,15 @@
 """The task: what is known, what may be done, what is wanted, and what causes what."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, unknown, within
 from auf_bench.problem.actions import Action, Interval, Option, box, enumerate_options
+from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, Graph, ancestors, descendants, given
 from auf_bench.problem.objective import Objective
@@ -24,10 +27,21 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Recording:
+    """How the history was kept: the columns that are no variables, and what a blank means."""
+
+    group: tuple[str, ...] = ()
+    time: str | None = None
+    weight: str | None = None
+    blank_outcome: Literal["miss", "unrecorded"] | None = None
+
+
+@dataclass(frozen=True)
 class Task:
     """Everything that a method is told besides the rows. Constructing one checks it.
 
     `categorical` names the variables known to be categories; a column of text is one too.
+    An action that is not set takes its entry in `baselines`, or else goes on as in the past.
     """
 
     stage: Stage
@@ -35,10 +49,13 @@ class Task:
     objective: Objective
     graph: Graph
     categorical: frozenset[str]
+    baselines: dict[str, Expression] = field(default_factory=dict)
+    recording: Recording = Recording()
 
     def __post_init__(self) -> None:
         self._check_roles()
         self._check_bounds()
+        self._check_baselines()
         with within("graph"):
             self._check_graph()
         with within("actions"):
@@ -73,6 +90,17 @@ class Task:
         """The bounds of the continuous actions `names`: two arrays (n_contexts, len(names))."""
         values = {name: contexts[name].to_numpy() for name in self.context}
         return box(self.actions, names, values, len(contexts))
+
+    def intervened(self, altered: Collection[str]) -> tuple[str, ...]:
+        """The actions that do not follow past practice when `altered` is set."""
+        return tuple(name for name in self.actions if name in altered or name in self.baselines)
+
+    def baseline(self, contexts: "pd.DataFrame") -> dict[str, Array]:
+        """What doing nothing means in each context, for the actions that say."""
+        values = {name: contexts[name].to_numpy() for name in self.context}
+        return {
+            n: np.broadcast_to(rule(values), len(contexts)) for n, rule in self.baselines.items()
+        }
 
     def dag(self, altered: Sequence[str] = (), order: Sequence[str] = ()) -> Dag:
         """The plain DAG to use when `altered` is set, in which the context depends only on itself.
@@ -110,6 +138,12 @@ class Task:
                     raise InputError(
                         f"{name} is {role}, but a goal names outcomes only.", at=("goal", side.line)
                     )
+        keys = self.recording
+        for key, names in (("group", keys.group), ("time", [keys.time]), ("weight", [keys.weight])):
+            for taken in {*self.actions, *self.outcomes}.intersection(names):
+                raise InputError(
+                    f"{taken} is an action or an outcome. Name another column.", (key,)
+                )
 
     def _check_bounds(self) -> None:
         for name, action in self.actions.items():
@@ -125,6 +159,15 @@ class Task:
                     raise InputError(unknown("context variable", parent, self.context), at)
             if not action.parents:
                 box(self.actions, [name], {}, 1)
+
+    def _check_baselines(self) -> None:
+        for name, rule in self.baselines.items():
+            at = ("actions", name, "baseline")
+            if rule.noise_size:
+                raise InputError("a baseline cannot hold a random draw.", at)
+            for parent in rule.parents:
+                if parent not in self.context:
+                    raise InputError(unknown("context variable", parent, self.context), at)
 
     def _check_graph(self) -> None:
         dag = self.graph.chained([*self.context, *self.actions])

@@ -75,6 +75,7 @@ class ActionEntry(Schema):
     min: float | str | None = None
     max: float | str | None = None
     values: Levels | None = None
+    baseline: Annotated[float | str | None, BeforeValidator(_as_level)] = None
 
 
 class FittedEntry(Schema):
@@ -98,3 +99,14 @@ class TaskFile(Schema):
         Literal["all", "one"] | Annotated[list[Names], Field(min_length=1)],
         BeforeValidator(_as_sets),
     ] = "all"
+    group: Names = Field(default_factory=list)
+    time: Name | None = None
+    weight: Name | None = None
+    blank_outcome: Literal["miss", "unrecorded"] | None = None
+
+    def content(self) -> dict[str, Any]:
+        """What a benchmark's random streams derive from: the equations and what is asked."""
+        later = {"description", "group", "time", "weight", "blank_outcome"}
+        return self.model_dump(
+            exclude=dict.fromkeys(later, True) | {"actions": {"__all__": {"baseline"}}}
+        )

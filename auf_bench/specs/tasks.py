@@ -1,5 +1,6 @@
 """The keys of a task or benchmark file as a checked task."""
 
+import re
 import string
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
@@ -10,7 +11,8 @@ from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, Graph, without
 from auf_bench.problem.objective import Objective
-from auf_bench.problem.task import Stage, Task
+from auf_bench.problem.syntax import Name
+from auf_bench.problem.task import Recording, Stage, Task
 from auf_bench.specs.task_schema import ActionEntry, TaskFile
 from auf_bench.validation import validated
 
@@ -141,14 +143,34 @@ def _blocks(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
 def _task(spec: TaskFile, goal: Goal, graph: Graph, text: Iterable[str] = ()) -> Task:
     _require_in("categorical", spec.categorical, graph.parents)
     actions: dict[str, Action] = {}
+    baselines = {}
     categorical = {*spec.categorical, *text, *(t.name for t in goal.terms if t.level is not None)}
     for name, entry in spec.actions.items():
         with within("actions", name):
             actions[name] = action = _action(entry)
+            if entry.baseline is not None:
+                with within("baseline"):
+                    baselines[name] = _baseline(entry.baseline, action, spec.context)
         if isinstance(action, Discrete) and isinstance(action.values[0], str):
             categorical.add(name)
     stage = Stage(tuple(spec.context), _sets(spec))
-    return Task(stage, actions, Objective(goal), graph, frozenset(categorical))
+    recording = Recording(tuple(spec.group), spec.time, spec.weight, spec.blank_outcome)
+    return Task(
+        stage, actions, Objective(goal), graph, frozenset(categorical), baselines, recording
+    )
+
+
+def _baseline(given: float | str, action: Action, context: list[str]) -> Expression:
+    """For an action of text, a bare word is a level unless it names a context variable."""
+    if isinstance(action, Discrete) and isinstance(action.values[0], str):
+        text = given if isinstance(given, str) else f"{given:.15g}"
+        if text in action.values or not (text in context or re.search("[`\"']", text)):
+            return Expression(text, text, (), 0)
+    return (
+        Expression(given, Name(given), (given,), 0)
+        if isinstance(given, str) and given in context
+        else Expression.parse(given)
+    )
 
 
 def _action(entry: ActionEntry) -> Action:

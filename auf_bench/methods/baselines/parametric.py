@@ -14,7 +14,7 @@ from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.actions import Option
-from auf_bench.problem.choices import by_altered_set, left_alone
+from auf_bench.problem.choices import by_altered_set, left_alone, with_baselines
 from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.feasible import Domain, FeasibleSet
 from auf_bench.tables.encoding import UNSEEN
@@ -61,6 +61,7 @@ class ParametricPolicy(ABC):
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         """The model's chance of success; NaN where an action takes a level that no row had."""
         encoding, estimates = self.design.encoding, np.empty(len(contexts))
+        actions = with_baselines(self.task, contexts, actions)
         for altered, group in by_altered_set(self.task, actions):
             for part in blocks(len(group), 1, _CONTEXTS_AT_ONCE):
                 rows = group[part]

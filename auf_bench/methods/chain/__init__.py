@@ -11,13 +11,16 @@ from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.policy import ChainPolicy
 from auf_bench.methods.chain.regression.model import Style
+from auf_bench.methods.chain.stacking import Stack
 from auf_bench.problem.task import Task
+from auf_bench.tables.dataset import Dataset
 
 
 class CmeChain(KernelSettings):
     """Each variable's conditional distribution, composed along the graph. Nothing to tune."""
 
     nonlinear: bool = Field(True, description="for ablation: false keeps mechanisms linear")
+    trees: bool = Field(True, description="for ablation: false leaves out the boosted rivals")
     noise: Literal["shape", "scale", "constant"] = Field(
         "shape", description="for ablation: how much of the noise may depend on the parents"
     )
@@ -27,9 +30,13 @@ class CmeChain(KernelSettings):
     )
 
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> ChainPolicy:
-        history = History.of(task, rows)
-        style = Style(rank=self.rank, nonlinear=self.nonlinear)
-        learner = Learner(history, style, self.noise, self.shared_noise)
-        seed = int(rng.integers(2**63))
-        networks = {altered: learner.network(altered, seed) for altered in [(), *task.allowed_sets]}
-        return ChainPolicy(history, networks, seed, self.caution)
+        return self.learn(task, Dataset.of(task, rows), rng)
+
+    def learn(self, task: Task, data: Dataset, rng: np.random.Generator) -> ChainPolicy:
+        style, seed = Style(rank=self.rank, nonlinear=self.nonlinear), int(rng.integers(2**63))
+        learner = Learner(History.of(task, data), style, self.noise, self.shared_noise, seed)
+        stack = Stack.fit(learner, self.trees and self.nonlinear)
+        for altered in [(), *task.allowed_sets]:
+            for fold in (None, *range(len(stack.folds))):
+                learner.network(task.intervened(altered), fold)
+        return ChainPolicy(learner, stack, self.caution)

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from auf_bench.arrays import Array
+from auf_bench.arrays import Array, Values
+from auf_bench.methods.chain.regression.weighting import Sampling
 from auf_bench.models.region import Region
 from auf_bench.numerics.batching import spread_rows
-from auf_bench.problem.choices import by_altered_set
+from auf_bench.numerics.scales import log_width, stretched
+from auf_bench.problem.choices import by_altered_set, with_baselines
 from auf_bench.problem.task import Task
+from auf_bench.tables.dataset import Dataset
 from auf_bench.tables.encoding import Column, Encoding
 
 _ORDERING_ROWS = 64
@@ -26,41 +29,56 @@ def rounded(values: Array | float) -> Array:
 class History:
     """`table` holds standardised numbers and category codes. `order` comes from the values.
 
-    `ranges` holds the observed range of each numeric action, in raw units.
+    `ranges` holds the observed range of each numeric action, in raw units. `widths` is above 0 for
+    a number that is taken on a logarithmic scale.
     """
 
     task: Task
+    data: Dataset
     encoding: Encoding
+    widths: dict[str, float]
     table: dict[str, Array]
     order: tuple[str, ...]
     region: Region  # on the standardised outcomes
     ranges: dict[str, tuple[float, float]]
 
     @classmethod
-    def of(cls, task: Task, rows: pd.DataFrame) -> "History":
-        rows = rows[list(task.variables)]
-        plain = Encoding.fit(task, rows)
-        encoding = Encoding({n: _robust(column, rows[n]) for n, column in plain.columns.items()})
-        table = _standardised(encoding, rows, task.variables)
-        probe = spread_rows(len(rows), _ORDERING_ROWS)
-        order = tuple(sorted(table, key=lambda name: table[name][probe].tolist()))
+    def of(cls, task: Task, data: Dataset) -> "History":
+        rows, columns = data.frame, Encoding.fit(task, data.frame).columns
+        numbers = {n: rows[n].to_numpy(dtype=float) for n in columns if columns[n].levels is None}
+        widths = {n: log_width(v) for n, v in numbers.items() if n not in task.outcomes}
+        scaled = {n: _robust(stretched(v, widths.get(n, 0))) for n, v in numbers.items()}
+        encoding = Encoding(columns | scaled)
         region = Region.fit(task.goal, encoding, rows).standardised()
         region = replace(region, matrix=rounded(region.matrix), bounds=rounded(region.bounds))
-        numeric = [name for name in task.actions if encoding.columns[name].levels is None]
-        ranges = {name: _observed_range(rows[name].to_numpy(dtype=float)) for name in numeric}
-        return cls(task, encoding, table, order, region, ranges)
+        ranges = {n: _observed_range(v, widths[n]) for n, v in numbers.items() if n in task.actions}
+        bare = cls(task, data, encoding, widths, {}, (), region, ranges)
+        table = {name: values.ravel() for name, values in bare.known(rows, columns).items()}
+        probe = spread_rows(len(rows), _ORDERING_ROWS)
+        order = tuple(sorted(table, key=lambda name: table[name][probe].tolist()))
+        return replace(bare, table=table, order=order)
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.data.weights, self.data.groups)
+
+    def standardise(self, name: str, encoded: Array) -> Array:
+        column = self.encoding.columns[name]
+        return rounded((stretched(encoded, self.widths.get(name, 0)) - column.mean) / column.scale)
 
     def __len__(self) -> int:
         return len(self.table[self.order[0]])
 
-    def known(self, frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Array]:
+    def known(self, values: pd.DataFrame | Values, names: Iterable[str]) -> dict[str, Array]:
         """Some columns, standardised, with the axes (context, candidate, draw)."""
-        return {n: v[:, None, None] for n, v in _standardised(self.encoding, frame, names).items()}
+        columns = self.encoding.columns
+        return {n: self.standardise(n, columns[n].encode(values[n]))[:, None, None] for n in names}
 
     def cases(
         self, contexts: pd.DataFrame, actions: pd.DataFrame
     ) -> Iterator[tuple[tuple[str, ...], Array, dict[str, Array]]]:
-        """Each altered set, the rows that alter it, and what is known in those rows."""
+        """Each set of actions that is intervened on, its rows, and what is known in them."""
+        actions = with_baselines(self.task, contexts, actions)
         for altered, rows in by_altered_set(self.task, actions):
             known = self.known(contexts.iloc[rows], self.task.context)
             yield altered, rows, known | self.known(actions.iloc[rows], altered)
@@ -70,30 +88,15 @@ class History:
         return None if levels is None else len(levels)
 
 
-def _observed_range(values: Array) -> tuple[float, float]:
+def _observed_range(values: Array, width: float) -> tuple[float, float]:
     """The range, leaving out a few stray values that lie far from all the rest."""
-    low, high = np.quantile(values, [0.005, 0.995])
-    near = values[np.abs(values - (low + high) / 2) <= high - low] if high > low else values
+    low, high = np.quantile(scaled := stretched(values, width), [0.005, 0.995])
+    near = values[np.abs(scaled - (low + high) / 2) <= high - low] if high > low else values
     return float(near.min()), float(near.max())
 
 
-def standardise(column: Column, encoded: Array) -> Array:
-    return rounded(encoded if column.levels else (encoded - column.mean) / column.scale)
-
-
-def _standardised(
-    encoding: Encoding, frame: pd.DataFrame, names: Iterable[str]
-) -> dict[str, Array]:
-    return {
-        n: standardise(encoding.columns[n], encoding.columns[n].encode(frame[n])) for n in names
-    }
-
-
-def _robust(column: Column, values: "pd.Series") -> Column:
+def _robust(values: Array) -> Column:
     """A mean and scale that a few wild values cannot set."""
-    if column.levels is not None:
-        return column
-    numbers = values.to_numpy(dtype=float)[spread_rows(len(values), _SCALING_ROWS)]
+    numbers = values[spread_rows(len(values), _SCALING_ROWS)]
     low, high = np.quantile(numbers, [0.01, 0.99], method="nearest")
-    numbers = np.clip(numbers, low, high)
-    return Column(None, float(numbers.mean()), float(numbers.std())) if high > low else column
+    return Column.fit(pd.Series(np.clip(numbers, low, high) if high > low else values), False)

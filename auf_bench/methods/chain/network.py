@@ -1,14 +1,18 @@
 """The conditionals that one set of altered actions needs, fitted once and shared between sets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from auf_bench.arrays import Array
+from auf_bench.methods.chain.conditionals.body import NoiseModel
 from auf_bench.methods.chain.conditionals.conditional import Conditional, Residual, Sampler
-from auf_bench.methods.chain.conditionals.fitting import NoiseModel, Sample, fit_conditional
+from auf_bench.methods.chain.conditionals.fitting import Form
+from auf_bench.methods.chain.conditionals.sample import Sample
 from auf_bench.methods.chain.history import History
+from auf_bench.methods.chain.propensity import Propensity, propensities
 from auf_bench.methods.chain.regression.inputs import Input
 from auf_bench.methods.chain.regression.model import Style
 from auf_bench.methods.chain.simulation import Network, residual_name
@@ -20,31 +24,87 @@ _BLOCK_ROWS = 4096
 
 @dataclass(frozen=True)
 class Learner:
-    """Fits conditionals on demand, and remembers them."""
+    """Fits conditionals on demand, and remembers them.
+
+    `deciders` are the context, the actions and their causes, as far as they bear on the outcomes
+    directly. Given those, the history is as good as a trial.
+    """
 
     history: History
     style: Style
     noise: NoiseModel
     shared_noise: bool
+    seed: int
     _fitted: dict[object, Conditional] = field(default_factory=dict)
+    _forms: dict[object, Form] = field(default_factory=dict)
+    _networks: dict[object, Network] = field(default_factory=dict)
+    _propensities: dict[object, dict[str, Propensity]] = field(default_factory=dict)
+    _columns: dict[str, Array] = field(default_factory=dict)
 
-    def network(self, altered: Sequence[str], seed: int) -> Network:
-        """What leads from the context and `altered` to the outcomes."""
+    @cached_property
+    def before(self) -> set[str]:
+        """The context, the actions and all their causes."""
+        task = self.history.task
+        return {*task.context, *task.actions, *ancestors(self._dag(()), task.actions)}
+
+    @cached_property
+    def deciders(self) -> tuple[str, ...]:
+        reached = ancestors(self._dag(()), self.history.task.outcomes, self.before) & self.before
+        return tuple(name for name in self.history.order if name in reached)
+
+    def network(self, given: Collection[str], without: int | None = None) -> Network:
+        """What leads from the context and `given` to the outcomes.
+
+        What follows the actions is learnt `without` the rows of that fold.
+        """
+        if (key := (frozenset(given), without)) not in self._networks:
+            if without is not None:
+                self.network(given)
+            self._networks[key] = self._network(given, without)
+        return self._networks[key]
+
+    def _dag(self, given: Collection[str]) -> Dag:
+        task, order = self.history.task, self.history.order
+        altered = [name for name in order if name in task.actions and name in given]
+        return task.dag(altered, sorted(order, key=lambda name: name not in task.actions))
+
+    def _network(self, given: Collection[str], without: int | None) -> Network:
         history, task = self.history, self.history.task
-        dag = task.dag(altered, history.order)
-        known = {*task.context, *altered}
-        wanted = (ancestors(dag, task.outcomes, known) | set(task.outcomes)) - known
+        dag, known = self._dag(given), {*task.context, *given}
+        targets = {*task.outcomes, *self.deciders}
+        wanted = (ancestors(dag, targets, known) | targets) - known
         table, conditionals = dict(history.table), dict[str, Conditional]()
+        derived, keys = dict[str, Propensity](), dict[str, object]()
         for name in (name for name in dag if name in wanted):
+            parents = [n for n in history.order if n in dag[name]]
             extras = self._extras(name, dag, conditionals, table)
-            inputs = [(n, False) for n in history.order if n in dag[name]]
-            inputs += [(n, True) for n in dict.fromkeys(extras) if n not in dag[name]]
+            own = {} if name in task.actions else self._propensities_for(parents)
+            inputs = [Input(n, history.levels(n), is_action=n in task.actions) for n in parents]
+            inputs += [
+                Input(n, history.levels(n) if n in history.table else None, True)
+                for n in dict.fromkeys(extras)
+                if n not in parents
+            ]
+            inputs += [Input(n, optional=True, is_propensity=True) for n in own]
             # A residual's name says too little: it also depends on what its outcome was given.
-            sources = [id(c) for n, c in conditionals.items() if residual_name(n) in extras]
-            if (key := (name, *inputs, *sources)) not in self._fitted:
-                self._fitted[key] = self._fit(name, inputs, table)
-            conditionals[name] = self._fitted[key]
-        return Network(history, conditionals, seed)
+            sources = [key for n, key in keys.items() if residual_name(n) in extras]
+            fold = None if name in self.before else without
+            keys[name] = key = (name, fold, *inputs, *sources)
+            if key not in self._fitted:
+                self._fitted[key] = self._fit(name, inputs, table | self._columns, fold)
+            conditionals[name], derived = self._fitted[key], derived | own
+        return Network(history, conditionals, derived, self.seed)
+
+    def _propensities_for(self, parents: list[str]) -> dict[str, Propensity]:
+        actions = [name for name in parents if name in self.history.task.actions]
+        causes = tuple(name for name in parents if name not in actions and name in self.before)
+        found: dict[str, Propensity] = {}
+        for action in actions if causes and self.style.nonlinear else ():
+            if (key := (action, causes)) not in self._propensities:
+                self._propensities[key] = fitted = propensities(self.history, *key, self.style)
+                self._columns.update({n: p.column(self.history) for n, p in fitted.items()})
+            found |= self._propensities[key]
+        return found
 
     def _extras(
         self, name: str, dag: Dag, earlier: dict[str, Conditional], table: dict[str, Array]
@@ -62,23 +122,35 @@ class Learner:
         if name in task.outcomes and self.shared_noise:
             for other in (other for other in earlier if other in task.outcomes):
                 if earlier[other].atoms:
-                    extras += [*earlier[other].parents, other]
+                    extras += [*(n for n in earlier[other].parents if n in table), other]
                 else:
                     extras.append(key := residual_name(other))
                     if key not in table:
-                        table[key] = _residuals(other, earlier[other], table)
+                        table[key] = _residuals(other, earlier[other], table | self._columns)
         return extras
 
     def _fit(
-        self, name: str, inputs: list[tuple[str, bool]], table: dict[str, Array]
+        self, name: str, inputs: list[Input], table: dict[str, Array], without: int | None
     ) -> Conditional:
-        history = self.history
-        items = tuple(
-            Input(n, history.levels(n) if n in history.table else None, optional)
-            for n, optional in inputs
+        """A long history's form is chosen once, without the one fold that is tested, since a pilot
+        leaves rows out anyway. In a short one, each fold's is chosen afresh."""
+        data, key = self.history.data, (name, *inputs)
+        # An imputed outcome would only echo the imputation, which is the cruder model.
+        usable = np.flatnonzero(data.has({name} & set(self.history.task.outcomes)))
+        rows = usable[data.folds[usable] != without]
+        is_shared, whole = data.tested == 1, self._forms.get(key)
+        if is_shared and whole and without is not None:
+            return replace(whole, sample=replace(whole.sample, table=table)).fitted(rows)
+        chosen_on = (
+            usable[data.folds[usable] > 0] if is_shared and name not in self.before else rows
         )
-        sample = Sample(items, table, table[name])
-        return fit_conditional(sample, history.levels(name) is not None, self.style, self.noise)
+        sample = Sample(tuple(inputs), table, table[name], self.history.sampling, chosen_on)
+        like = None if without is None else whole
+        is_category = self.history.levels(name) is not None
+        form = Form.choose(sample, usable, is_category, self.style, self.noise, like)
+        if without is None:
+            self._forms[key] = form
+        return form.fitted(rows)
 
 
 def _residuals(name: str, conditional: Conditional, table: dict[str, Array]) -> Array:

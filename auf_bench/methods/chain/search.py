@@ -7,8 +7,8 @@ import numpy as np
 
 from auf_bench.arrays import Array, Values
 from auf_bench.decide.search import SimulatedScorer
-from auf_bench.methods.chain.history import History, standardise
-from auf_bench.methods.chain.simulation import MOST_DRAWS, Simulation
+from auf_bench.methods.chain.history import History
+from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.numerics.evolution import Effort
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Option
@@ -16,11 +16,12 @@ from auf_bench.problem.actions import Option
 
 @dataclass(frozen=True)
 class ChainScorer(SimulatedScorer):
-    """`simulation` gives that of an altered set, by number of draws."""
+    """`known` holds the contexts and the baselines. `chance` takes the actions intervened on, the
+    number of draws, the known values and the number of contexts."""
 
     history: History
     known: Values
-    simulation: Callable[[tuple[str, ...], int], Simulation]
+    chance: Callable[[tuple[str, ...], int, Values, int], Array]
     seed: int
 
     draws = (16, 32, 128, MOST_DRAWS)
@@ -29,11 +30,14 @@ class ChainScorer(SimulatedScorer):
         several = Effort(min(64 * k, 256), 3, min(3 * k, 14), min(3 * k, 12))
         return Effort(24, 2, 2, 3) if k == 1 else several, rng_for(self.seed, "search")
 
+    def log_width(self, action: str) -> float:
+        return self.history.widths.get(action, 0.0)
+
     def value(self, option: Option, draws: int, rows: Array, free: Values) -> Array:
-        encoding = self.history.encoding
-        actions = {n: np.full((len(rows), 1), code) for n, code in encoding.fixed(option).items()}
+        history = self.history
+        fixed = history.encoding.fixed(option)
+        actions = {name: np.full((len(rows), 1), code) for name, code in fixed.items()}
         values = {name: column[rows] for name, column in self.known.items()}
         for name, raw in {**actions, **free}.items():
-            values[name] = standardise(encoding.columns[name], raw)[..., None]
-        altered = tuple(name for name in self.history.task.actions if name in option.altered)
-        return self.simulation(altered, draws).chance(values, len(rows))
+            values[name] = history.standardise(name, raw)[..., None]
+        return self.chance(history.task.intervened(option.altered), draws, values, len(rows))

@@ -5,7 +5,8 @@ the goal given those before it, and is then drawn from that part alone (Genz's s
 variables). The estimate is therefore smooth in the actions, and precise with few draws.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
@@ -18,8 +19,8 @@ from auf_bench.methods.chain.conditionals.conditional import (
     Residual,
     Sampler,
 )
-from auf_bench.methods.chain.conditionals.fitting import PILOT_ROWS
 from auf_bench.methods.chain.history import History
+from auf_bench.methods.chain.propensity import Propensity
 from auf_bench.models.forward import Mechanism, forward
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.seeds import rng_for
@@ -69,6 +70,7 @@ class Network:
 
     history: History
     conditionals: dict[str, Conditional]
+    propensities: dict[str, Propensity]
     seed: int
     _simulations: dict[tuple[int, int, int], "Simulation"] = field(default_factory=dict)
 
@@ -81,8 +83,7 @@ class Network:
     @property
     def rows_per_law(self) -> float:
         """The fewest rows that stand behind a noise law."""
-        most = max(conditional.law_count for conditional in self.conditionals.values())
-        return min(len(self.history), PILOT_ROWS) / most
+        return min(len(self.history), *(c.rows_per_law for c in self.conditionals.values()))
 
     @cached_property
     def noise(self) -> dict[str, Array]:
@@ -98,6 +99,7 @@ class Simulation:
 
     def __init__(self, network: Network, draws: int, functions: tuple[int, int]) -> None:
         self.history, self.draws, self.functions = network.history, draws, functions
+        self.network = network
         self.samplers = {
             # Seeded by variable, so that rival networks share a mechanism's errors.
             name: Sampler(c, functions, rng_for(network.seed, self.history.order.index(name)))
@@ -117,11 +119,28 @@ class Simulation:
 
     def chance(self, known: Values, n: int) -> Array:
         """(n, K): the probability of the goal, for known values of shape (n or 1, K or 1, 1)."""
+        return np.concatenate([chance for chance, _ in self.run(known, n)])
+
+    def run(self, known: Values, n: int) -> Iterator[tuple[Array, dict[str, Array]]]:
+        """A block of contexts at a time: the chances, and the values simulated on the way."""
         k = max([self.functions[0], *(values.shape[1] for values in known.values())])
-        chances = np.empty((n, k))
         for part, block in self._blocks(known, n, k):
-            chances[part] = self._run(block)[1].mean(axis=2) * self.possible
-        return chances
+            values, chance = self._run(block)
+            shape = (part.stop - part.start, k)
+            yield np.broadcast_to(chance.mean(axis=2) * self.possible, shape), values
+
+    def in_history(self, names: Iterable[str]) -> Array:
+        """Each past row's chance given its own `names`. Blocks of rows take turns at the noise,
+        so that the error of so few draws does not lean one way."""
+        history, chances = self.history, []
+        draws = self.draws if self._drawn & self.samplers.keys() else 1
+        for turn, part in enumerate(blocks(len(history), draws, _BLOCK_POINTS)):
+            start, block = turn * draws % MOST_DRAWS, copy(self)
+            block.noise = {n: z[:, start : start + draws] for n, z in self.network.noise.items()}
+            block.draws = draws
+            known = {name: history.table[name][part, None, None] for name in names}
+            chances.append(block.chance(known, part.stop - part.start)[:, 0])
+        return np.concatenate(chances)
 
     def leverages(self, known: Values, n: int) -> dict[str, Array]:
         """(n,) for each variable: how far out its parents typically lie; 1 is the data's edge."""
@@ -145,6 +164,9 @@ class Simulation:
         """The simulated values and each draw's chance. With `is_free` the goal is ignored."""
         values, chance = dict(known), np.ones((1, 1, 1))
         for name, sampler in self.samplers.items():
+            for item in sampler.conditional.inputs:
+                if item.is_propensity and item.name not in values:
+                    values[item.name] = self.network.propensities[item.name](values)
             if name in self.outcomes and not is_free:
                 mixture = sampler.given(values).within(self._limits(name, values))
                 chance = chance * mixture.mass
@@ -163,6 +185,8 @@ class Simulation:
         """The variables and residuals whose values something later needs."""
         needed = {name for names in self.sides for name in names[:-1]}
         needed.update(parent for sampler in self.samplers.values() for parent in sampler.parents)
+        needed.update(name for name in self.samplers if name not in self.outcomes)
+        needed.update(name for p in self.network.propensities.values() for name in p.parents)
         return needed | {name for name in self.outcomes if residual_name(name) in needed}
 
     def _limits(self, name: str, values: Values) -> Limits:

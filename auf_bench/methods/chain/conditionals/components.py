@@ -4,12 +4,13 @@ Every row appears once per component, with the component as one more input. So c
 whatever the evidence does not tell apart, and a single one is just a mean and a scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.conditionals.conditional import (
@@ -23,6 +24,7 @@ from auf_bench.methods.chain.regression.evidence import MIN_NOISE, Moments
 from auf_bench.methods.chain.regression.inputs import Input, Warp
 from auf_bench.methods.chain.regression.model import Regression, Style
 from auf_bench.methods.chain.regression.selection import Depth, learn
+from auf_bench.methods.chain.regression.weighting import Sampling
 
 # |normal| has this mean, and this variance relative to its squared mean.
 _MEAN_SIZE, _SIZE_VARIANCE = np.sqrt(2 / np.pi), np.pi / 2 - 1
@@ -31,21 +33,28 @@ _OUTLYING = 4.0
 _COMPONENT_PENALTY = 4.0
 
 
+class Observations(NamedTuple):
+    """Inputs (columns, n), the variable's values (n,), and what each row counts for."""
+
+    points: Array
+    values: Array
+    sampling: Sampling
+
+
 class Components:
     """`count` Gaussian components of `values`. Arrays of shape (count, n) are per component."""
 
     def __init__(
-        self, inputs: Sequence[Input], points: Array, values: Array, style: Style, count: int = 1
+        self, inputs: Sequence[Input], rows: Observations, style: Style, count: int = 1
     ) -> None:
-        self.inputs, self.points, self.values, self.style = inputs, points, values, style
-        self.count = count
+        points, values, sampling = rows
+        self.inputs, self.rows, self.values, self.style = inputs, rows, values, style
+        self.count, repeated = count, sampling.repeated(count)
         both, stacked = [*inputs, component_input(count)], self._stacked(points)
-        self.mean = Regression(both, stacked, replace(style, known_noise=count > 1))
+        self.mean = Regression(both, stacked, replace(style, known_noise=count > 1), repeated)
         both = [*(replace(item, optional=True) for item in inputs), component_input(count)]
-        self.scale = Regression(both, stacked, replace(style, known_noise=count > 1))
-        self.gates = [
-            Gate(inputs, points, replace(style, standing=False)) for _ in range(count - 1)
-        ]
+        self.scale = Regression(both, stacked, replace(style, known_noise=count > 1), repeated)
+        self.gates = [Gate(inputs, points, style, sampling) for _ in range(count - 1)]
         self.shares = np.ones((count, len(values)))
         self.log_scales, self.residuals = np.zeros((2, *self.shares.shape))
 
@@ -55,7 +64,7 @@ class Components:
         targets = np.tile(self.values, self.count)
         fitted = _step(self.mean, targets, weights, depth)
         # A fit is drawn towards its own row, which makes that residual look too small.
-        leverage = np.minimum(self.mean.variance * weights / self.mean.noise, 0.9)
+        leverage = np.minimum(self.mean.variance * self.mean.weights / self.mean.noise, 0.9)
         self.residuals = ((targets - fitted) / np.sqrt(1 - leverage)).reshape(self.shares.shape)
 
     def level_scales(self) -> None:
@@ -66,12 +75,7 @@ class Components:
         self.log_scales = np.log(sizes / _MEAN_SIZE + np.sqrt(MIN_NOISE))[:, None] + 0 * self.shares
 
     def fit_scale(self, depth: Depth | None = None) -> None:
-        """A scoring step of a log-link regression of the residuals' sizes."""
-        ratio = np.minimum(np.abs(self.z), 2 * _OUTLYING) / _MEAN_SIZE
-        targets, weights = (
-            (self.log_scales + ratio - 1).ravel(),
-            self.shares.ravel() / _SIZE_VARIANCE,
-        )
+        targets, weights = _scoring_step(self.z, self.log_scales, self.shares)
         fitted = _step(self.scale, targets, weights, depth)
         self.log_scales = np.maximum(fitted, 0.5 * np.log(MIN_NOISE)).reshape(self.shares.shape)
 
@@ -79,6 +83,7 @@ class Components:
         for j, gate in enumerate(self.gates):
             yes, no = self.shares[j], self.shares[j + 1 :].sum(axis=0)
             if depth:
+                gate.step(yes, no, times=6)
                 gate.learn(yes, no, depth)
             gate.step(yes, no, times=2)
 
@@ -87,7 +92,7 @@ class Components:
         joint = _log_joint([gate.logits for gate in self.gates], self.z, self.log_scales)
         total = logsumexp(joint, axis=0)
         self.shares = np.exp(joint - total)
-        return float(total.sum())
+        return float(total @ self.rows.sampling.cases)
 
     @property
     def z(self) -> Array:
@@ -107,31 +112,48 @@ class Components:
     def has_outliers(self) -> bool:
         return bool(np.abs(self.z).max() > 1.5 * _OUTLYING)
 
-    def score(self) -> float:
+    def score(self, effective: float) -> float:
         """An approximation of the log evidence, by which numbers of components are compared."""
         parts = [self.mean, self.scale, *(gate.regression for gate in self.gates)]
         # The residuals are already enlarged by half a nat for each degree of freedom.
         refund = 0.5 * self.mean.posterior.freedom.sum()
         cost = sum(part.cost for part in parts) + _COMPONENT_PENALTY * self.count
-        return float(self.reassign() + refund - cost)
+        return float(self.reassign() * effective + refund - cost)
 
-    def moments_at(self, points: Array, values: Array, fitted: Continuous) -> Moments:
+    def mean_sums(self, rows: Observations, fitted: Continuous) -> Moments:
         """The mean's sums for further rows, weighted by the fit so far."""
-        stacked, shape = self._stacked(points), (self.count, len(values))
+        stacked, z, log_scales, shares = self._placed(rows, fitted)
+        weights = (shares / np.exp(2 * log_scales) * _tempered(z)).ravel()
+        weighting = self.mean.weighting_of(weights, rows.sampling.repeated(self.count))
+        return Moments.of(self.mean.design_at(stacked), np.tile(rows.values, self.count), weighting)
+
+    def scale_sums(self, rows: Observations, fitted: Continuous) -> Moments:
+        stacked, z, log_scales, shares = self._placed(rows, fitted)
+        targets, weights = _scoring_step(z, log_scales, shares)
+        weighting = self.scale.weighting_of(weights, rows.sampling.repeated(self.count))
+        return Moments.of(self.scale.design_at(stacked), targets, weighting)
+
+    def laws_of(self, blocks: Iterable[Observations], fitted: Continuous) -> tuple[NoiseLaw, ...]:
+        placed = [(self._placed(rows, fitted), rows.sampling.cases) for rows in blocks]
+        z, cases = np.hstack([p[1] for p, _ in placed]), np.hstack([p[3] * c for p, c in placed])
+        return tuple(
+            NoiseLaw.fit(*pair, self.mean.effective) for pair in zip(z, cases, strict=True)
+        )
+
+    def _placed(self, rows: Observations, fitted: Continuous) -> tuple[Array, Array, Array, Array]:
+        """Further rows' inputs by component, and their scaled residuals, log scales and shares."""
+        stacked, shape = self._stacked(rows.points), (self.count, len(rows.values))
         log_scales = np.clip(fitted.log_scale.at(stacked), *fitted.log_scale_range).reshape(shape)
-        design = self.mean.design_at(stacked)
-        z = (values - (self.mean.posterior.mean @ design).reshape(shape)) / np.exp(log_scales)
-        gates = [
-            gate.regression.posterior.mean @ gate.regression.design_at(points)
-            for gate in self.gates
-        ]
-        joint = _log_joint(gates, z, log_scales)
-        weights = np.exp(joint - logsumexp(joint, axis=0) - 2 * log_scales) * _tempered(z)
-        return Moments.of(design, np.tile(values, self.count), weights.ravel())
+        z = (rows.values - fitted.mean.at(stacked).reshape(shape)) / np.exp(log_scales)
+        gates = [gate.regression for gate in self.gates]
+        logits = [gate.posterior.mean @ gate.design_at(rows.points) for gate in gates]
+        joint = _log_joint(logits, z, log_scales)
+        return stacked, z, log_scales, softmax(joint, axis=0)
 
     def result(self, warp: Warp | None) -> Continuous:
         seen = self.log_scales[self.shares >= 0.5 / self.count]
-        laws = tuple(NoiseLaw.fit(z, shares) for z, shares in zip(self.z, self.shares, strict=True))
+        cases, effective = self.shares * self.rows.sampling.cases, self.mean.effective
+        laws = tuple(NoiseLaw.fit(*pair, effective) for pair in zip(self.z, cases, strict=True))
         limits = (float(seen.min()) - 0.3, float(seen.max()) + 0.7)
         return Continuous(self.mean.surface(), self.scale.surface(), limits, laws, warp)
 
@@ -144,6 +166,12 @@ def _step(regression: Regression, targets: Array, weights: Array, depth: Depth |
     return (
         learn(regression, targets, weights, depth) if depth else regression.fit(targets, weights, 1)
     )
+
+
+def _scoring_step(z: Array, log_scales: Array, shares: Array) -> tuple[Array, Array]:
+    """Targets and weights of Fisher scoring for log E|residual|: log s + |z| / E|z| - 1."""
+    ratio = np.minimum(np.abs(z), 2 * _OUTLYING) / _MEAN_SIZE
+    return (log_scales + ratio - 1).ravel(), shares.ravel() / _SIZE_VARIANCE
 
 
 def _tempered(z: Array) -> Array:

@@ -55,6 +55,7 @@ class Conditional:
     atoms: tuple[float, ...]
     gates: tuple[Surface, ...]
     continuous: Continuous | None
+    n_rows: float  # the independent rows that the noise laws were taken from
 
     @cached_property
     def parents(self) -> tuple[str, ...]:
@@ -68,10 +69,9 @@ class Conditional:
         return tuple(dict.fromkeys(name for i, name in enumerate(owners) if i in used))
 
     @property
-    def law_count(self) -> int:
-        """Among how many noise laws the rows were shared out."""
+    def rows_per_law(self) -> float:
         body = self.continuous
-        return 1 if body is None else len(body.shape.laws if body.shape else body.laws)
+        return self.n_rows / (len(body.shape.laws if body.shape else body.laws) if body else 1)
 
     def leverage(self, values: Values, shape: tuple[int, ...]) -> Array:
         """Above 1 where the parents lie further out than those of any training row."""

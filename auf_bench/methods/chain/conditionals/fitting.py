@@ -1,89 +1,131 @@
 """From a column and its parents to a Conditional, with every choice made by the data.
 
-The form is chosen on a pilot of a few thousand rows. The means, and the gates of atoms, are then
-fitted to all rows, a block at a time.
+The form is chosen on a pilot of a few thousand rows. The means, scales and noise, and the gates
+of atoms, are then fitted to any rows, a block at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import Literal
 
 import numpy as np
-from scipy.stats import differential_entropy
 
-from auf_bench.arrays import Array, Values
-from auf_bench.methods.chain.conditionals.components import Components
+from auf_bench.arrays import Array
+from auf_bench.methods.chain.conditionals.body import (
+    Body,
+    NoiseModel,
+    best_body,
+    body_like,
+    with_warps,
+)
+from auf_bench.methods.chain.conditionals.components import Observations
 from auf_bench.methods.chain.conditionals.conditional import Conditional, Continuous
 from auf_bench.methods.chain.conditionals.gates import Gate, working
-from auf_bench.methods.chain.conditionals.schedule import best_mixture, finish_single, start_single
-from auf_bench.methods.chain.conditionals.shape import fit_shape
+from auf_bench.methods.chain.conditionals.sample import Sample
 from auf_bench.methods.chain.regression.evidence import Moments
-from auf_bench.methods.chain.regression.inputs import Input, Warp, input_points
-from auf_bench.methods.chain.regression.model import Style
+from auf_bench.methods.chain.regression.model import Regression, Style
+from auf_bench.methods.chain.regression.selection import flexible_kinds, learn, try_kinks
 from auf_bench.methods.chain.regression.surface import Surface
-from auf_bench.numerics.batching import blocks, spread_rows
+from auf_bench.methods.chain.regression.weighting import Sampling
 
-PILOT_ROWS = 5000
-_BLOCK_ROWS = 4096
 _MOST_NUMERIC_LEVELS = 7
-# How much more Gaussian, in nats a row, a warp has to make a column before it is tried.
-_INPUT_WARP_GAIN, _OWN_WARP_GAIN = 0.08, 0.02
-
-# How much of the noise's dependence on the parents is modelled.
-NoiseModel = Literal["constant", "scale", "shape"]
+_FEWEST_ROWS = 5
+_NEWTON_STEPS = 3
+_NOISE_ROWS = 100_000  # which fix a chance to within .003
 
 
 @dataclass(frozen=True)
-class Sample:
-    """A variable's values and, in `table`, its inputs."""
+class Form:
+    """A variable's atoms with their gates, and its continuous part if it has one."""
 
-    inputs: tuple[Input, ...]
-    table: Values
-    values: Array
+    sample: Sample
+    atoms: Array
+    gates: list[Gate]
+    body: Body | None
+
+    @classmethod
+    def choose(
+        cls,
+        sample: Sample,
+        usable: Array,
+        categorical: bool,
+        style: Style,
+        noise: NoiseModel,
+        like: "Form | None" = None,
+    ) -> "Form":
+        """On the sample's rows, of all the `usable` ones.
+
+        Choosing `like` another form is quicker: only the kinds of term that it has are sought.
+        """
+        atoms, only_atoms = _atoms(sample.values[usable], categorical)
+        if like:
+            style = replace(style, flexible=like.flexible)
+
+        def rows_without(values: Array) -> Array:
+            own, everyone = (r[~np.isin(sample.values[r], values)] for r in (sample.rows, usable))
+            return own if len(own) >= _FEWEST_ROWS else everyone
+
+        body = None
+        if like and like.body:
+            body = body_like(like.body, sample, rows_without(atoms), style, noise)
+        elif not only_atoms:
+            body = best_body(sample, rows_without(atoms), style, noise)
+        if body or style.nonlinear:
+            sample = body.sample if body else replace(sample, inputs=with_warps(sample))
+        gates = []
+        for index, atom in enumerate(atoms[:-1] if only_atoms else atoms):
+            points, values, sampling = sample.pilot(rows_without(atoms[:index]))
+            gates.append(gate := Gate(sample.inputs, points, style, sampling))
+            gate.fit((values == atom).astype(float))
+        return cls(sample, atoms, gates, body)
 
     @property
-    def has_parents(self) -> bool:
-        return any(not item.optional for item in self.inputs)
+    def flexible(self) -> frozenset[str]:
+        fits = [gate.regression for gate in self.gates]
+        fits += [self.body.components.mean, self.body.components.scale] if self.body else []
+        # A mixture may have started from a jump, which it then replaced.
+        started = {"kink"} if self.body and self.body.components.count > 1 else set()
+        return frozenset(started.union(*map(flexible_kinds, fits)))
 
-    def pilot(self, rows: Array) -> tuple[Array, Array]:
-        """The points and values of an evenly spread part of `rows`."""
-        return self._take(rows[spread_rows(len(rows), PILOT_ROWS)])
+    def fitted(self, rows: Array) -> Conditional:
+        sample, is_pilot, gates = self.sample, self.sample.is_pilot(rows), []
+        for atom, gate in zip(self.atoms, self.gates, strict=False):
+            gates.append(_gate_on(gate, atom, sample, rows[:0] if is_pilot else rows))
+            rows = rows[sample.values[rows] != atom]
+        atoms = tuple(self.atoms.tolist())
+        if self.body is None:
+            return Conditional(sample.inputs, atoms, tuple(gates), None, np.inf)
+        _, warp, components, shape = self.body
+        fitted, n_rows = components.result(warp), len(components.values)
+        if len(rows) and not is_pilot:
+            fitted = _body_on(self.body, fitted, rows)
+            n_rows = n_rows if shape else min(len(rows), _NOISE_ROWS)
+        support = _support(self.atoms, sample.values[~np.isin(sample.values, self.atoms)])
+        fitted = replace(fitted, support=support, shape=shape if components.count == 1 else None)
+        gates += [gate.regression.surface() for gate in components.gates]
+        return Conditional(
+            sample.inputs, atoms, tuple(gates), fitted, n_rows * components.mean.effective
+        )
 
-    def blocks(self, rows: Array) -> Iterator[tuple[Array, Array]]:
-        return (self._take(rows[part]) for part in blocks(len(rows), 1, _BLOCK_ROWS))
 
-    def _take(self, rows: Array) -> tuple[Array, Array]:
-        table = {item.name: self.table[item.name][rows] for item in self.inputs}
-        return input_points(self.inputs, table, len(rows)), self.values[rows].astype(float)
-
-
-def fit_conditional(
-    sample: Sample, categorical: bool, style: Style, noise: NoiseModel = "shape"
-) -> Conditional:
-    atoms, only_atoms = _atoms(sample.values, categorical)
-    rest = np.flatnonzero(~np.isin(sample.values, atoms))
-    warped = replace(sample, inputs=_with_warps(sample)) if style.nonlinear else sample
-    continuous, inner_gates = None, list[Surface]()
-    if only_atoms:
-        sample = warped
-    else:
-        sample, warp, components = _first_look([sample, warped], rest, style)
-        finish_single(components, varying_scale=noise != "constant")
-        shape = None
-        if noise == "shape" and sample.has_parents:
-            shape = fit_shape(sample.inputs, components.points, components.z[0], style)
-            components = best_mixture(components, changes_shape=shape is not None)
-        continuous = _on_all_rows(components, sample, rest, warp)
-        continuous = replace(continuous, support=_support(atoms, sample.values[rest]))
-        continuous = replace(continuous, shape=shape if components.count == 1 else None)
-        inner_gates = [gate.regression.surface() for gate in components.gates]
-    gates, rows = [], np.arange(len(sample.values))
-    for atom in atoms[:-1] if only_atoms else atoms:
-        gates.append(_fit_gate(sample, rows, atom, style))
-        rows = rows[sample.values[rows] != atom]
-    return Conditional(sample.inputs, tuple(atoms.tolist()), (*gates, *inner_gates), continuous)
+def fit_mean(sample: Sample, style: Style) -> tuple[Surface, float]:
+    """The conditional mean alone, and the log evidence that it has over a constant."""
+    points, values, sampling = sample.pilot(sample.rows)
+    ones = np.ones(len(values))
+    fit, constant = (
+        Regression(sample.inputs, points, replace(style, standing=standing), sampling)
+        for standing in (True, False)
+    )
+    learn(fit, values, ones, "curves")
+    try_kinks(fit)
+    constant.fit(values, ones, rounds=4)
+    sums = (
+        Moments.of(fit.design_at(p), y, fit.weighting_of(np.ones(len(y)), s))
+        for p, y, s in sample.blocks(sample.rows)
+    )
+    moments = None if sample.is_pilot(sample.rows) else reduce(add, sums)
+    return fit.surface(moments), fit.score - constant.score
 
 
 def _atoms(values: Array, categorical: bool) -> tuple[Array, bool]:
@@ -113,73 +155,30 @@ def _support(atoms: Array, others: Array) -> tuple[float, float]:
     )
 
 
-def _with_warps(sample: Sample) -> tuple[Input, ...]:
-    rows = spread_rows(len(sample.values), PILOT_ROWS)
-    return tuple(
-        item
-        if item.levels
-        else replace(
-            item, warp=Warp.fit(sample.table[item.name][rows].astype(float), _INPUT_WARP_GAIN)
-        )
-        for item in sample.inputs
-    )
+def _body_on(body: Body, fitted: Continuous, rows: Array) -> Continuous:
+    components, warp, few = body.components, body.warp, rows[:_NOISE_ROWS]
 
+    def blocks(rows: Array) -> Iterator[Observations]:
+        return (b._replace(values=warp(b.values)) if warp else b for b in body.sample.blocks(rows))
 
-def _first_look(
-    samples: Sequence[Sample], rows: Array, style: Style
-) -> tuple[Sample, Warp | None, Components]:
-    """Try the inputs and the variable itself with and without their warps, and keep the best."""
-    trials = []
-    for sample in {sample.inputs: sample for sample in samples}.values():
-        points, values = sample.pilot(rows)
-        own = (
-            Warp.fit(values, _OWN_WARP_GAIN, both_tails=False)
-            if style.nonlinear and sample.has_parents
-            else None
-        )
-        for warp in dict.fromkeys([None, own]):
-            single = start_single(sample.inputs, points, warp(values) if warp else values, style)
-            stretch = (warp.log_slope(values) - _OWN_WARP_GAIN).sum() if warp else 0.0
-            trials.append((stretch - _description_length(single), sample, warp, single))
-    return max(trials, key=lambda trial: trial[0])[1:]
-
-
-def _description_length(single: Components) -> float:
-    """Residuals are charged by their entropy, so that skewed noise alone earns no warp."""
-    residuals = single.residuals[0]
-    if len(residuals) < 10:
-        return 0.0
-    entropy = differential_entropy(np.sort(residuals) + np.linspace(0, 1e-4, len(residuals)))
-    return float(len(residuals) * entropy + single.mean.cost)
-
-
-def _on_all_rows(
-    components: Components, sample: Sample, rows: Array, warp: Warp | None
-) -> Continuous:
-    fitted = components.result(warp)
-    if len(rows) <= PILOT_ROWS:
+    sums = reduce(add, (components.mean_sums(block, fitted) for block in blocks(rows)))
+    fitted = replace(fitted, mean=components.mean.surface(sums))
+    if body.shape and components.count == 1:  # whose laws belong to the pilot's scale
         return fitted
-    sums = (
-        components.moments_at(points, warp(values) if warp else values, fitted)
-        for points, values in sample.blocks(rows)
-    )
-    return replace(fitted, mean=components.mean.surface(reduce(add, sums)))
+    sums = reduce(add, (components.scale_sums(block, fitted) for block in blocks(few)))
+    fitted = replace(fitted, log_scale=components.scale.surface(sums))
+    return replace(fitted, laws=components.laws_of(blocks(few), fitted))
 
 
-def _fit_gate(sample: Sample, rows: Array, atom: float, style: Style) -> Surface:
-    points, values = sample.pilot(rows)
-    gate = Gate(sample.inputs, points, style)
-    gate.fit((values == atom).astype(float))
-    surface = gate.regression.surface()
+def _gate_on(gate: Gate, atom: float, sample: Sample, rows: Array) -> Surface:
+    """The gate's terms fitted to `rows`; to its pilot if there are none."""
+    fit, surface = gate.regression, gate.regression.surface()
 
-    def newton_sums(points: Array, values: Array) -> Moments:
+    def newton_sums(points: Array, values: Array, sampling: Sampling) -> Moments:
         yes = (values == atom).astype(float)
-        return Moments.of(
-            gate.regression.design_at(points), *working(surface.at(points), yes, 1 - yes)
-        )
+        targets, precisions = working(surface.at(points), yes, 1 - yes)
+        return Moments.of(fit.design_at(points), targets, fit.weighting_of(precisions, sampling))
 
-    for _ in range(2 if len(rows) > PILOT_ROWS else 0):
-        surface = gate.regression.surface(
-            reduce(add, (newton_sums(*b) for b in sample.blocks(rows)))
-        )
+    for _ in range(_NEWTON_STEPS if len(rows) else 0):
+        surface = fit.surface(reduce(add, (newton_sums(*block) for block in sample.blocks(rows))))
     return surface

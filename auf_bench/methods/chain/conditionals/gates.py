@@ -10,6 +10,7 @@ from auf_bench.arrays import Array
 from auf_bench.methods.chain.regression.inputs import Input
 from auf_bench.methods.chain.regression.model import Regression, Style
 from auf_bench.methods.chain.regression.selection import Depth, learn
+from auf_bench.methods.chain.regression.weighting import Sampling
 
 _LONGEST_STEP = 20.0
 # With fewer rows than this on either side, there is nothing to learn beyond slopes.
@@ -27,8 +28,10 @@ def working(logits: Array, yes: Array, no: Array) -> tuple[Array, Array]:
 class Gate:
     """The logit of a yes, as a function of the inputs."""
 
-    def __init__(self, inputs: Sequence[Input], points: Array, style: Style) -> None:
-        self.regression = Regression(inputs, points, replace(style, known_noise=True))
+    def __init__(
+        self, inputs: Sequence[Input], points: Array, style: Style, sampling: Sampling | None = None
+    ) -> None:
+        self.regression = Regression(inputs, points, replace(style, known_noise=True), sampling)
         self.logits = np.zeros(points.shape[1])
 
     def step(self, yes: Array, no: Array, times: int = 1) -> None:

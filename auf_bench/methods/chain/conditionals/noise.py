@@ -26,7 +26,7 @@ class NoiseLaw:
     quantiles: Array
 
     @classmethod
-    def fit(cls, residuals: Array, shares: Array) -> "NoiseLaw":
+    def fit(cls, residuals: Array, shares: Array, effective: float = 1.0) -> "NoiseLaw":
         """Normal if the residuals allow it; otherwise their own quantiles, lightly smoothed."""
         order = np.argsort(residuals, kind="stable")
         order = order[shares[order] > 1e-6 * shares.max()]
@@ -35,7 +35,8 @@ class NoiseLaw:
         mean = shares @ z
         spread = max(float(np.sqrt(shares @ (z - mean) ** 2)), 1e-3)
         levels = np.clip(np.cumsum(shares) - shares / 2, 0.5 / n, 1 - 0.5 / n)
-        if n < 20 or _distance_from_normal((z - mean) / spread, levels, shares) * n < _NOT_NORMAL:
+        distance = _distance_from_normal((z - mean) / spread, levels, shares)
+        if (n := n * effective) < 20 or distance * n < _NOT_NORMAL:
             return cls(mean + spread * _SCORES)
         return cls(_smoothed_quantiles(z, levels, n))
 

@@ -18,6 +18,7 @@ from auf_bench.methods.chain.regression.model import Regression, Style
 from auf_bench.methods.chain.regression.ranks import rank_polynomials
 from auf_bench.methods.chain.regression.selection import learn
 from auf_bench.methods.chain.regression.surface import Surface
+from auf_bench.methods.chain.regression.weighting import Sampling
 
 _DEGREE = 8
 _FALSE_ALARMS = 0.01
@@ -40,11 +41,17 @@ def _hats(index: Array, knots: Array) -> list[Array]:
     return [np.interp(index, knots, row) for row in np.eye(len(knots))]
 
 
-def fit_shape(inputs: Sequence[Input], points: Array, z: Array, style: Style) -> NoiseShape | None:
-    """The changing shape of the scaled residuals `z`, or None if the data show no change."""
-    if len(z) < _FEWEST_ROWS or (signal := _signal(points, z)) is None:
+def fit_shape(
+    inputs: Sequence[Input], points: Array, z: Array, style: Style, effective: float = 1.0
+) -> NoiseShape | None:
+    """The changing shape of the scaled residuals `z`, or None if the data show no change.
+
+    Each row counts for the share `effective` of an independent case.
+    """
+    if len(z) * effective < _FEWEST_ROWS or (signal := _signal(points, z, effective)) is None:
         return None
-    regression = Regression(inputs, points, replace(style, standing=False))
+    sampling = Sampling(np.full(len(z), effective))
+    regression = Regression(inputs, points, replace(style, standing=False), sampling)
     index = learn(regression, signal, np.ones(len(z)), "sheets")
     # More knots where the change is plainer, since fewer would blur it.
     count = int(np.clip(2 + (len(z) * index.var()) ** (1 / 3), 3, 9))
@@ -63,7 +70,7 @@ def fit_shape(inputs: Sequence[Input], points: Array, z: Array, style: Style) ->
     return NoiseShape(regression.surface(), knots, laws)
 
 
-def _signal(points: Array, z: Array) -> Array | None:
+def _signal(points: Array, z: Array, effective: float) -> Array | None:
     """The function of the residuals that depends most on any one input, if significantly.
 
     This is Neyman's smooth test: polynomials in the residuals' ranks against the first two in an
@@ -73,7 +80,7 @@ def _signal(points: Array, z: Array) -> Array | None:
     best, smallest = None, _FALSE_ALARMS / (2 * max(len(points), 1))
     for column in points:
         for trend in rank_polynomials(column, 2):
-            loadings = trend @ shapes / np.sqrt(len(z))
+            loadings = trend @ shapes * np.sqrt(effective / len(z))
             if (chance := chdtrc(len(loadings), loadings @ loadings)) < smallest:
                 best, smallest = loadings, chance
     return None if best is None else shapes @ best / np.linalg.norm(best)

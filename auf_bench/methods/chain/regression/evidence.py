@@ -1,13 +1,15 @@
 """Bayesian linear regression with a prior variance per group of features, set by the evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from auf_bench.arrays import Array
+from auf_bench.methods.chain.regression.weighting import Weighting
 
 MIN_NOISE = 1e-8
 _GRID = np.exp(np.arange(-4.0, 24.0, 0.5))
@@ -21,24 +23,21 @@ class Moments:
     cross: Array
     square: float
     count: float
+    log_determinant: float = 0.0
 
     @classmethod
-    def of(cls, design: Array, targets: Array, weights: Array) -> "Moments":
+    def of(cls, design: Array, targets: Array, weighting: Weighting) -> "Moments":
         """`design` is (features, n)."""
-        root = design * np.sqrt(weights)
-        weighted = weights * targets
-        return cls(root @ root.T, design @ weighted, float(weighted @ targets), len(targets))
-
-    def __add__(self, other: "Moments") -> "Moments":
-        return Moments(
-            self.gram + other.gram,
-            self.cross + other.cross,
-            self.square + other.square,
-            self.count + other.count,
+        design, y = weighting.whiten(design), weighting.whiten(targets)
+        return cls(
+            design @ design.T, design @ y, float(y @ y), weighting.count, weighting.log_determinant
         )
 
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*map(add, vars(self).values(), vars(other).values()))
+
     def select(self, mask: Array) -> "Moments":
-        return Moments(self.gram[np.ix_(mask, mask)], self.cross[mask], self.square, self.count)
+        return replace(self, gram=self.gram[np.ix_(mask, mask)], cross=self.cross[mask])
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Posterior:
     @property
     def evidence(self) -> float:
         misfit = self.residual_square / self.noise + self.moments.count * np.log(self.noise)
-        return float(-0.5 * misfit - self.complexity)
+        return float(-0.5 * (misfit + self.moments.log_determinant) - self.complexity)
 
     def best_noise(self) -> float:
         spare = max(self.moments.count - self.freedom.sum(), 1.0)

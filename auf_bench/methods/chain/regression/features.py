@@ -69,7 +69,7 @@ class Features:
         if len(exponents):
             np.square(powers[..., :d, :], out=powers[..., d:-1, :])
             np.matmul(exponents, powers, out=bumps)
-            np.exp(np.maximum(bumps, _SMALLEST_EXPONENT, out=bumps), out=bumps)
+            np.exp(bumps.clip(_SMALLEST_EXPONENT, 0, out=bumps), out=bumps)
         return result
 
     def touching(self, inputs: tuple[int, ...]) -> Array:

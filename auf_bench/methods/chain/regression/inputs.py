@@ -9,6 +9,7 @@ from auf_bench.arrays import Array, Values
 
 # Inputs are cut off here, in standard deviations, so that squares stay within single precision.
 _FARTHEST = 1e3
+MANY_LEVELS = 12  # beyond this, levels are too many to share a prior with slopes
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Input:
     levels: int | None = None
     optional: bool = False
     warp: Warp | None = None
+    is_action: bool = False
+    is_propensity: bool = False
 
     @property
     def width(self) -> int:

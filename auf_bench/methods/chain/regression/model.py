@@ -1,7 +1,8 @@
 """A Bayesian regression on a set of terms, which can be added to and dropped from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -10,13 +11,13 @@ from auf_bench.arrays import Array
 from auf_bench.methods.chain.regression.evidence import Moments, Posterior
 from auf_bench.methods.chain.regression.features import Features
 from auf_bench.methods.chain.regression.inputs import Input
-from auf_bench.methods.chain.regression.projection import Projection
 from auf_bench.methods.chain.regression.surface import Remainder, Surface
 from auf_bench.methods.chain.regression.terms import BasisTerm, Dictionary
+from auf_bench.methods.chain.regression.weighting import Sampling, Weighting
 from auf_bench.numerics.ridge import Rank
 
-_CONSTANT_VARIANCE = 100.0
-_LARGEST_VARIANCE = 400.0
+_FLAT_VARIANCE = 100.0
+_LARGEST_VARIANCE = 1e4  # lets a logit pass from no to yes within a hundredth of an input's spread
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,15 @@ class Style:
 
     With `standing`, every parent has a slope from the start. With `known_noise`, the weights
     are precisions; otherwise the noise variance is learnt too. `rank` limits the centres of the
-    kernel on all inputs. Without `nonlinear` there are only slopes.
+    kernel on all inputs. Without `nonlinear` there are only slopes. `flexible` names
+    the costly kinds of term that are looked for.
     """
 
     standing: bool = True
     known_noise: bool = False
     rank: Rank = "auto"
     nonlinear: bool = True
+    flexible: frozenset[str] = frozenset(["projection", "kernel", "kink"])
 
 
 class Regression:
@@ -42,21 +45,48 @@ class Regression:
 
     posterior: Posterior
 
-    def __init__(self, inputs: Sequence[Input], points: Array, style: Style) -> None:
+    def __init__(
+        self, inputs: Sequence[Input], points: Array, style: Style, sampling: Sampling | None = None
+    ) -> None:
         self.points, self.style = points, style
+        sampling = sampling or Sampling(np.ones(points.shape[1]))
+        self.weighting, self.is_grouped = (
+            Weighting(sampling.cases, sampling),
+            sampling.groups is not None,
+        )
         self.dictionary = Dictionary(inputs, points)
-        standing = self.dictionary.standing()[: 2 if style.nonlinear else 1]
-        terms = [self.dictionary.constant(), *(standing if style.standing else [])]
-        self.variances = dict.fromkeys(terms, 1.0) | {terms[0]: _CONSTANT_VARIANCE}
+        standing = self.dictionary.standing(style.nonlinear) if style.standing else []
+        self.variances = {self.dictionary.constant(): _FLAT_VARIANCE} | dict.fromkeys(standing, 1.0)
         self.design = self.design_at(points)
         self.noise = 1.0
 
-    def fit(self, targets: Array, weights: Array, rounds: int = 2) -> Array:
+    def fit(self, targets: Array, precisions: Array, rounds: int = 2) -> Array:
         """Fit the present terms, and return the fitted values."""
-        self.targets, self.weights = targets, weights
-        self.moments = Moments.of(self.design, targets, weights)
-        self._tune(rounds)
+        self.targets, self.precisions = targets, precisions
+        self.weighting = replace(self.weighting, weights=precisions * self.weighting.sampling.cases)
+        self._refit(rounds)
+        for _ in range(rounds * self.is_grouped):
+            before, spread = (
+                self.weighting,
+                self.posterior.root @ self.weighting.totals(self.design),
+            )
+            self.weighting = before.refitted(targets - self.fitted, (spread**2).sum(axis=0))
+            if self.weighting.correlation == before.correlation:
+                break
+            self._refit(rounds)
         return self.fitted
+
+    def _refit(self, rounds: int) -> None:
+        self.moments = Moments.of(self.design, self.targets, self.weighting)
+        self._tune(rounds)
+
+    @property
+    def weights(self) -> Array:
+        return self.weighting.weights
+
+    def weighting_of(self, precisions: Array, sampling: Sampling) -> Weighting:
+        """That of further rows, whose groups share as much as those of the present ones."""
+        return replace(self.weighting, weights=precisions * sampling.cases, sampling=sampling)
 
     @property
     def fitted(self) -> Array:
@@ -87,17 +117,26 @@ class Regression:
 
     def offer(self, term: BasisTerm) -> tuple[float, float]:
         """What a term would gain, net of its penalty, and its best variance."""
-        design = term.design(self.points)
-        weighted = design * self.weights
-        gain, variance = self.posterior.gain_from(
-            weighted @ design.T, self.design @ weighted.T, weighted @ self.targets
-        )
+        gain, variance = self.posterior.gain_from(*self.sums_with(term.design(self.points)))
         return gain - term.penalty, min(variance, _LARGEST_VARIANCE)
+
+    def sums_with(self, features: Array) -> tuple[Array, Array, Array]:
+        """ΨWΨᵀ, ΦWΨᵀ and ΨWy for new features Ψ (m, n)."""
+        weighted = self.weighting.solve(features)
+        return weighted @ features.T, self.design @ weighted.T, weighted @ self.targets
+
+    def left_for(self, features: Array) -> tuple[Array, Array]:
+        return self.posterior.left_for(*self.sums_with(features))
+
+    @property
+    def effective(self) -> float:
+        """The share of an independent case that a row is worth."""
+        return self.weighting.sampling.effective(self.weighting.correlation)
 
     def add(self, term: BasisTerm, variance: float, rounds: int = 2) -> None:
         self.variances = self.variances | {term: variance}
         self.design = np.vstack([self.design, term.design(self.points)])
-        self.fit(self.targets, self.weights, rounds)
+        self.fit(self.targets, self.precisions, rounds)
 
     def drop(self, *terms: BasisTerm) -> None:
         keep = np.repeat([term not in terms for term in self.variances], self._sizes)
@@ -129,15 +168,18 @@ class Regression:
         """The fitted function; given the sums of more rows, the same terms fitted to those."""
         posterior = self.posterior
         if moments is not None:
-            posterior = Posterior.solve(moments, posterior.prior, self.noise)
+            whole = copy(self)
+            whole.moments = moments
+            whole._tune(3)
+            posterior = whole.posterior
         terms = list(self.variances)
         mix = block_diag(*(np.eye(len(t.features)) if t.mix is None else t.mix for t in terms))
         # A surface lists products, then bumps, then projections.
-        places = [t.is_curved + isinstance(t.features, Projection) for t in terms]
+        places = [t.is_curved + (not isinstance(t.features, Features)) for t in terms]
         mix = mix[:, np.argsort(np.repeat(places, self._sizes), kind="stable")]
         return Surface(
             Features.joined([t.features for t in terms if isinstance(t.features, Features)]),
-            tuple(t.features for t in terms if isinstance(t.features, Projection)),
+            tuple(t.features for t in terms if not isinstance(t.features, Features)),
             posterior.mean @ mix,
             posterior.root @ mix,
             float(self._variance_under(posterior).max()),
@@ -177,6 +219,6 @@ class Regression:
             floor = np.maximum(least_freedom, 1e-4) * self.noise / mass
             best = np.maximum(self.posterior.best_variances(edges) * is_free, floor)
             best = np.minimum(best, _LARGEST_VARIANCE)
-            best[0] = _CONSTANT_VARIANCE
+            best[[term.is_flat for term in self.variances]] = _FLAT_VARIANCE
             self.variances = dict(zip(self.variances, best.tolist(), strict=True))
             self._solve()

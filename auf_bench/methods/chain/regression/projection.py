@@ -4,20 +4,19 @@ With many parents, a curve in a weighted sum of them is far cheaper to learn tha
 function from products, sheets or a kernel on all inputs.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from auf_bench.arrays import Array
-from auf_bench.methods.chain.regression.evidence import Posterior
 from auf_bench.methods.chain.regression.features import Features, WeightedSum
 
 _BUMPS = 9
 _STEPS = 7
-_TURN_SD = 0.3  # the prior on a change of one weight in a direction of unit length
-_CLEAR = 2.5  # a weight stays if it is this many standard errors from zero
+TURN_SD = 0.3  # the prior on a change of one weight in a direction of unit length
+CLEAR = 2.5  # a weight stays if it is this many standard errors from zero
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,9 @@ class Projection:
         derivatives = np.interp(t, *self.slope) * points[list(self.turning)]
         return np.vstack([self.bumps.matrix(t[None]), derivatives])
 
+    def weighted(self, weights: Array) -> "ProjectedSum":
+        return ProjectedSum(self, weights)
+
 
 class ProjectedSum:
     """A projection's features times weights (k, d, m), on inputs (context, candidate, draw)."""
@@ -82,17 +84,25 @@ class Pursuit:
 
     points: Array
     columns: list[int]
-    design: Array
     targets: Array
     weights: Array
-    posterior: Posterior
+    fitted: Array
+    # The precision and the pull of new features' weights, once the present ones adjust.
+    left_for: Callable[[Array], tuple[Array, Array]]
+
+    def on(self, rows: Array) -> "Pursuit":
+        """With some of the rows, for finding starts."""
+        columns = {
+            key: getattr(self, key)[..., rows] for key in ("points", "targets", "weights", "fitted")
+        }
+        return replace(self, **columns)
 
     def starts(self) -> list[Array]:
         """The targets' slopes, and the two principal directions of the residuals' curvature."""
         points = self.points[self.columns]
         points = points - np.average(points, axis=1, weights=self.weights)[:, None]
         inverse = np.linalg.pinv((points * self.weights) @ points.T, rcond=1e-4, hermitian=True)
-        pull = self.weights * (self.targets - self.posterior.mean @ self.design)
+        pull = self.weights * (self.targets - self.fitted)
         sizes, axes = np.linalg.eigh((points * pull) @ points.T)
         found = [
             inverse @ points @ (self.weights * self.targets),
@@ -106,27 +116,26 @@ class Pursuit:
         free = self.columns
         for step in range(_STEPS):
             plain = Projection.along(direction, self.points)
-            weights, _ = self._fit(plain)
+            weights, _ = self.trial(plain.matrix(self.points))
             size = float(np.sqrt(np.mean(weights**2))) + 1e-12
             anchor = int(np.abs(plain.direction).argmax())
             turning = [column for column in free if column != anchor]
-            projection = plain.turned(weights * _TURN_SD / size, turning)
+            projection = plain.turned(weights * TURN_SD / size, turning)
             if not turning or step == _STEPS - 1:
                 break
-            mean, errors = (part[_BUMPS:] * _TURN_SD / size for part in self._fit(projection, size))
+            mean, errors = (
+                part[_BUMPS:] * TURN_SD / size
+                for part in self.trial(projection.matrix(self.points), size)
+            )
             direction = plain.direction.copy()
             direction[turning] += np.clip(mean, -0.5, 0.5)
             if step in (_STEPS - 4, _STEPS - 3):
-                direction[turning] *= np.abs(direction[turning]) > _CLEAR * errors
+                direction[turning] *= np.abs(direction[turning]) > CLEAR * errors
                 free = np.flatnonzero(direction).tolist()
         return projection if turning else None
 
-    def _fit(self, projection: Projection, prior_sd: float = 1.0) -> tuple[Array, Array]:
+    def trial(self, design: Array, prior_sd: float = 1.0) -> tuple[Array, Array]:
         """The weights that the features would get if they were added, and their errors."""
-        design = projection.matrix(self.points)
-        weighted = design * self.weights
-        precision, pull = self.posterior.left_for(
-            weighted @ design.T, self.design @ weighted.T, weighted @ self.targets
-        )
+        precision, pull = self.left_for(design)
         covariance = np.linalg.pinv(precision + np.eye(len(design)) / prior_sd**2, hermitian=True)
         return covariance @ pull, np.sqrt(np.abs(covariance.diagonal()))

@@ -1,7 +1,7 @@
 """Choosing a regression's terms by the evidence: add what earns its penalty, drop what does not."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from auf_bench.arrays import Array
+from auf_bench.methods.chain.regression.kinks import Kink, KinkSearch
 from auf_bench.methods.chain.regression.lengthscales import KernelProblem
 from auf_bench.methods.chain.regression.model import Regression
 from auf_bench.methods.chain.regression.projection import Projection, Pursuit
@@ -17,6 +18,7 @@ from auf_bench.methods.chain.regression.terms import (
     BasisTerm,
     Kind,
     kernel_term,
+    kink_term,
     projection_term,
 )
 from auf_bench.numerics.batching import spread_rows
@@ -27,21 +29,26 @@ Depth = Literal["curves", "sheets", "kernel"]
 
 _MOST_FEATURES = 700
 _MOST_PROJECTIONS = 8
+_MOST_KINKS, _MOST_KINK_INPUTS, _MOST_GATES = 4, 12, 6
 # In nats: the gain that earns another round of choosing, and a lead that one might still make up.
 _PROGRESS, _WITHIN_REACH = 4.0, 20.0
+_SHARED = 0.05  # an intraclass correlation that is large enough to hide a term
 _BANDWIDTH_ROWS = 1500
 _AUTO_RANKS = (80, 160, 320, 640)
 
 
-def learn(fit: Regression, targets: Array, weights: Array, depth: Depth = "kernel") -> Array:
+def learn(fit: Regression, targets: Array, precisions: Array, depth: Depth = "kernel") -> Array:
     """Fit, choosing the terms too, and return the fitted values."""
-    fit.fit(targets, weights, rounds=4)
+    fit.fit(targets, precisions, rounds=4)
     if not fit.dictionary.varied:
         return fit.fitted
     if not fit.style.nonlinear:
         _select(fit, KINDS[:1])
         return fit.fitted
+    is_first = not any(term.penalty for term in fit.variances)
     _select(fit, KINDS[:-1])
+    if is_first:
+        _try_without_groups(fit)
     _try_quadratic(fit)
     if depth == "curves":
         return fit.fitted
@@ -50,13 +57,23 @@ def learn(fit: Regression, targets: Array, weights: Array, depth: Depth = "kerne
     rival = copy(fit)
     _select(fit, KINDS)
     if depth == "kernel":
-        _try_projections(fit)
-        if _try_kernel(rival):
+        if "projection" in fit.style.flexible:
+            _try_projections(fit)
+        if "kernel" in fit.style.flexible and _try_kernel(rival):
             if rival.score > fit.score - _WITHIN_REACH:
                 _select(rival, KINDS)
             if not fit.adopt(rival) and _try_kernel(fit):
                 _select(fit, KINDS)
+        if "kink" in fit.style.flexible:
+            try_kinks(fit)
     return fit.fitted
+
+
+def flexible_kinds(fit: Regression) -> set[str]:
+    names: dict[type, str] = {Projection: "projection", Kink: "kink"}
+    return {"kernel" if t.is_kernel else names.get(type(t.features), "") for t in fit.variances} - {
+        ""
+    }
 
 
 def _select(fit: Regression, kinds: Sequence[Kind]) -> None:
@@ -64,7 +81,7 @@ def _select(fit: Regression, kinds: Sequence[Kind]) -> None:
     for _ in range(6):
         before = fit.score
         for kind in kinds:
-            terms = fit.dictionary.candidates(kind, fit.weights * (fit.targets - fit.fitted))
+            terms = fit.dictionary.candidates(kind, fit.weighting.solve(fit.targets - fit.fitted))
             _add_best(fit, [term for term in terms if term not in fit.variances])
         fit.prune()
         if fit.score < before + _PROGRESS:
@@ -82,6 +99,22 @@ def _add_best(fit: Regression, terms: Sequence[BasisTerm]) -> None:
             heapq.heappush(offers, (-gain, index))
         elif gain > 0:
             fit.add(terms[index], variance)
+
+
+def _try_without_groups(fit: Regression) -> None:
+    """A curve that is still missing looks like luck that groups share, which then hides it. So
+    terms are also chosen as if rows were independent, and then have to survive the groups."""
+    if fit.weighting.correlation < _SHARED:
+        return
+    rival = copy(fit)
+    rival.weighting, rival.is_grouped = replace(fit.weighting, correlation=0.0, repeats=0.0), False
+    rival.fit(fit.targets, fit.precisions)
+    _select(rival, KINDS[:-1])
+    rival.is_grouped = True
+    rival.fit(fit.targets, fit.precisions, rounds=6)
+    rival.prune()
+    rival.fit(fit.targets, fit.precisions, rounds=6)
+    fit.adopt(rival)
 
 
 def _try_quadratic(fit: Regression) -> None:
@@ -103,7 +136,9 @@ def _try_quadratic(fit: Regression) -> None:
 
 
 def _used_columns(fit: Regression) -> list[int]:
-    return sorted({column for term in fit.variances for column in term.features.inputs})
+    return sorted(
+        {column for term in fit.variances if not term.is_flat for column in term.features.inputs}
+    )
 
 
 def _try_projections(fit: Regression) -> None:
@@ -125,7 +160,7 @@ def _try_projections(fit: Regression) -> None:
             again = copy(rival)
             again.drop(term)
             again.noise = rival.noise
-            again.fit(fit.targets, fit.weights, rounds=0)
+            again.fit(fit.targets, fit.precisions, rounds=0)
             if _add_projection(again, columns, term.features.direction):
                 rival.adopt(again)
     _select(rival, KINDS)
@@ -133,9 +168,76 @@ def _try_projections(fit: Regression) -> None:
 
 
 def _add_projection(fit: Regression, columns: list[int], start: Array | None = None) -> bool:
-    pursuit = Pursuit(fit.points, columns, fit.design, fit.targets, fit.weights, fit.posterior)
+    pursuit = _pursuit(fit, columns)
     found = map(pursuit.refined, pursuit.starts() if start is None else [start])
-    offers = {(t := projection_term(p, len(columns))): fit.offer(t) for p in found if p}
+    return _add_first(fit, (projection_term(p, len(columns)) for p in found if p))
+
+
+def _pursuit(fit: Regression, columns: list[int]) -> Pursuit:
+    return Pursuit(fit.points, columns, fit.targets, fit.weights, fit.fitted, fit.left_for)
+
+
+def try_kinks(fit: Regression) -> None:
+    """Offer edges in place of the smooth terms that may blur them: all at once, then each."""
+    if not fit.dictionary.numbers:
+        return
+    if not _kinks(fit):
+        _try_kinks_afresh(fit)
+    curved = [term for term in fit.variances if term.is_curved]
+    for term in sorted(curved, key=lambda term: -len(term.features))[:_MOST_KINKS]:
+        if term in fit.variances:
+            rival = copy(fit)
+            rival.drop(term)
+            rival.noise = fit.noise
+            rival.fit(fit.targets, fit.precisions, rounds=0)
+            start = term.features if isinstance(term.features, Kink) else None
+            if _add_kink(rival, _kink_columns(fit, [term]), start):
+                rival.prune()
+                if (
+                    rival.score < fit.score
+                    and rival.score > fit.score - 2 * _WITHIN_REACH
+                    and not start
+                ):
+                    _select(rival, KINDS[:-1])
+                fit.adopt(rival)
+
+
+def _try_kinks_afresh(fit: Regression) -> None:
+    bends = [t for t in fit.variances if t.penalty > 0 and (t.is_product or t.is_curved)]
+    rival, columns = copy(fit), _kink_columns(fit, bends)
+    rival.drop(*bends)
+    while len(_kinks(rival)) < _MOST_KINKS and _add_kink(rival, columns):
+        pass
+    if _kinks(rival):
+        _select(rival, KINDS[:-1])
+        if rival.score > fit.score - _WITHIN_REACH:
+            _select(rival, KINDS)
+        fit.adopt(rival)
+
+
+def _kinks(fit: Regression) -> list[BasisTerm]:
+    return [term for term in fit.variances if isinstance(term.features, Kink)]
+
+
+def _kink_columns(fit: Regression, bends: list[BasisTerm]) -> list[int]:
+    """The inputs that bend come first, as only the first few are tried in pairs."""
+    bent = [column for term in bends for column in term.features.inputs]
+    return sorted(fit.dictionary.numbers, key=lambda column: -bent.count(column))[
+        :_MOST_KINK_INPUTS
+    ]
+
+
+def _add_kink(fit: Regression, columns: list[int], start: Kink | None = None) -> bool:
+    search = KinkSearch(_pursuit(fit, columns), fit.dictionary.gates[:_MOST_GATES])
+    found = (
+        kink for first in ([start] if start else search.starts()) for kink in search.refined(first)
+    )
+    return _add_first(fit, (kink_term(kink, len(columns)) for kink in found))
+
+
+def _add_first(fit: Regression, terms: Iterable[BasisTerm]) -> bool:
+    """Add the one of these rivals that gains most, if any gains."""
+    offers = {term: fit.offer(term) for term in terms}
     best = max(offers, key=offers.__getitem__, default=None)
     if best is None or offers[best][0] <= 0:
         return False
@@ -153,7 +255,7 @@ def _try_kernel(fit: Regression) -> bool:
     rows = spread_rows(len(fit.targets), _BANDWIDTH_ROWS)
     others = rival.design[:, rows] * np.sqrt(rival.posterior.prior)[:, None]
     points = fit.points[columns][:, rows].T
-    problem = KernelProblem(points, others, fit.targets[rows], fit.weights[rows])
+    problem = KernelProblem(points, others, fit.targets[rows], fit.precisions[rows])
     lengths = np.full(len(fit.points), np.inf)
     lengths[columns], variance = problem.search(rival.noise, not fit.style.known_noise)
     return fit.adopt(_with_kernel(rival, lengths, variance, rng))

@@ -8,7 +8,8 @@ import numpy as np
 
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.regression.features import Features, WeightedSum, stacked
-from auf_bench.methods.chain.regression.projection import ProjectedSum, Projection
+from auf_bench.methods.chain.regression.kinks import Kink
+from auf_bench.methods.chain.regression.projection import Projection
 
 # Takes input columns with the axes (context, candidate, draw), and gives values with the same.
 Function = Callable[[Sequence[Array]], Array]
@@ -47,7 +48,7 @@ class Surface:
     """f = weights · (features, projections) + remainder, with weights ~ N(mean, rootᵀ root)."""
 
     features: Features
-    projections: tuple[Projection, ...]
+    projections: tuple[Projection | Kink, ...]
     mean: Array
     root: Array
     reach: float  # the largest posterior variance at a training row
@@ -58,7 +59,7 @@ class Surface:
         return {i for part in self._parts for i in part.inputs}
 
     @property
-    def _parts(self) -> list[Features | Projection]:
+    def _parts(self) -> list[Features | Projection | Kink]:
         return [self.features, *self.projections]
 
     def _matrix(self, points: Array) -> Array:
@@ -88,7 +89,7 @@ class Surface:
         edges = np.cumsum([len(part) for part in self._parts])[:-1]
         first, *rest = np.split(self.mean + errors[..., 1:] @ self.root, edges, axis=2)
         parts: list[Function] = [WeightedSum(self.features, first)]
-        parts += map(ProjectedSum, self.projections, rest)
+        parts += (part.weighted(w) for part, w in zip(self.projections, rest, strict=True))
         if self.remainder and shape != (1, 1):
             parts.append(partial(self.remainder.drawn, errors[..., 0].astype(np.float32)))
         return parts[0] if len(parts) == 1 else partial(_total, parts)

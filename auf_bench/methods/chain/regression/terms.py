@@ -12,7 +12,8 @@ import numpy as np
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.regression.evidence import inverse_root
 from auf_bench.methods.chain.regression.features import ONE, Features
-from auf_bench.methods.chain.regression.inputs import Input
+from auf_bench.methods.chain.regression.inputs import MANY_LEVELS, Input
+from auf_bench.methods.chain.regression.kinks import Kink, Switch
 from auf_bench.methods.chain.regression.lengthscales import JITTER
 from auf_bench.methods.chain.regression.projection import Projection
 from auf_bench.methods.chain.regression.ranks import rank_polynomials
@@ -36,14 +37,15 @@ class BasisTerm:
     its variance stays large enough for about that many degrees of freedom.
     """
 
-    features: Features | Projection
+    features: Features | Projection | Kink
     penalty: float = 0.0
     least_freedom: float = 0.0
     mix: Array | None = None
+    is_flat: bool = False  # its prior is too wide to shrink it
 
     @property
     def is_curved(self) -> bool:
-        return isinstance(self.features, Projection) or len(self.features.centres) > 0
+        return not isinstance(self.features, Features) or len(self.features.centres) > 0
 
     @property
     def is_kernel(self) -> bool:
@@ -51,7 +53,7 @@ class BasisTerm:
 
     @property
     def is_product(self) -> bool:
-        if isinstance(self.features, Projection) or self.is_curved:
+        if not isinstance(self.features, Features) or self.is_curved:
             return False
         return ONE not in self.features.pairs
 
@@ -76,6 +78,10 @@ def projection_term(projection: Projection, n_columns: int) -> BasisTerm:
     return BasisTerm(projection, _PENALTY + len(projection.inputs) * math.log(n_columns) / 2)
 
 
+def kink_term(kink: Kink, n_columns: int) -> BasisTerm:
+    return BasisTerm(kink, 2 * _PENALTY + len(kink.index) * math.log(n_columns + 1) / 2)
+
+
 class Dictionary:
     """Every term on offer for some inputs, given as `points` (columns, n)."""
 
@@ -88,15 +94,42 @@ class Dictionary:
         self.distinct = {i: len(np.unique(points[self.columns[i][0]])) for i in self.varied}
         self._terms: dict[tuple[Kind, int, tuple[int, ...]], BasisTerm] = {}
 
-    def constant(self) -> BasisTerm:
-        return BasisTerm(self._products([(ONE, ONE)]))
+    @property
+    def numbers(self) -> list[int]:
+        """The columns along which there could be an edge."""
+        return [self.columns[i][0] for i in self.varied if self.distinct[i] > 3]
 
-    def standing(self) -> list[BasisTerm]:
-        """A slope for every parent, and the curvature that the data cannot rule out."""
-        slopes, curvature = self._slopes(self.core), self._curvature()
+    @property
+    def gates(self) -> list[Switch]:
+        """What may switch an edge on: each numeric action, and each level of a parent with few."""
+        found: list[Switch] = []
+        for i in sorted(self.core, key=lambda i: not self.inputs[i].is_action):
+            item, own = self.inputs[i], self.columns[i]
+            if self.distinct[i] == 2 and item.width <= 4:
+                values = np.unique(self.points[own[0]])[item.width > 1 :].tolist()
+                found += product(own, values)
+            elif item.is_action and item.width == 1:
+                found.append((own[0], None))
+        return found
+
+    def constant(self) -> BasisTerm:
+        return BasisTerm(self._products([(ONE, ONE)]), is_flat=True)
+
+    def standing(self, nonlinear: bool) -> list[BasisTerm]:
+        """A slope for every parent, and the curvature that the data cannot rule out.
+
+        A category of many levels has a prior variance of its own, so its levels are pooled as far
+        as they prove alike. What that, or any shrinkage, takes from a confounder would be credited
+        to the action, were the action's propensity not there with a flat prior.
+        """
+        pooled = [i for i in self.core if self.inputs[i].width > MANY_LEVELS]
+        slopes = self._slopes([i for i in self.core if i not in pooled])
+        propensities = self._slopes([i for i in self.varied if self.inputs[i].is_propensity])
         terms = [
             BasisTerm(self._products(slopes), least_freedom=len(slopes)),
-            BasisTerm(self._products(curvature), least_freedom=1),
+            BasisTerm(self._products(self._curvature() * nonlinear), least_freedom=1),
+            BasisTerm(self._products(propensities), is_flat=True),
+            *(BasisTerm(self._products(self._slopes([i])), least_freedom=1) for i in pooled),
         ]
         return [term for term in terms if len(term.features)]
 
