@@ -1,56 +1,51 @@
 """A method fitted to a user's history, which turns new rows into a plan."""
 
-import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.advice.checks import check_history
-from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan
-from auf_bench.advice.screen import OK, Screen
+from auf_bench.advice.history.evidence import Evidence
+from auf_bench.advice.history.imputation import Completer
+from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
+from auf_bench.advice.planner import Planner, Recipe
+from auf_bench.advice.scenarios import Scenarios
+from auf_bench.advice.screen import Screen
+from auf_bench.advice.support.support import Support
 from auf_bench.advice.threads import one_thread
+from auf_bench.arrays import Array
 from auf_bench.errors import InputError
-from auf_bench.methods.base import Method, Policy
-from auf_bench.methods.registry import BUILT_IN
-from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.actions import Interval
+from auf_bench.methods.base import Estimator, Policy
+from auf_bench.numerics.batching import blocks, spread_rows
 from auf_bench.problem.choices import left_alone
-from auf_bench.problem.decisions import Decisions, checked
+from auf_bench.problem.decisions import OK, Decisions
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading, fold
-from auf_bench.tables.dataset import Dataset
 from auf_bench.tables.new_rows import NewRows, typed_like
 from auf_bench.tables.reader import Rows
 from auf_bench.tables.sources import from_frame
 
 _BATCH_ROWS = 500
-_PROBABILITY_DECIMALS = 4
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A method with the name and seed that it was asked for by."""
-
-    name: str
-    method: Method
-    seed: int
-
-    def fit(self, task: Task, data: Dataset, *purpose: str | int) -> Policy:
-        return self.method.fit(task, data.complete(), rng_for("advice", self.seed, *purpose))
+_PROBE_ROWS = 16  # on which the gain beyond the data is estimated
 
 
 @dataclass(frozen=True, repr=False)
 class Advisor:
-    """What `auf_bench.fit` returns. `notes` says what was left out of the history, or is odd."""
+    """What `auf_bench.fit` returns. `notes` says what is odd about the history.
+
+    There is a planner for each reading of blank outcomes.
+    """
 
     task: Task
     history: Rows
     reading: Reading
-    recipe: Recipe
-    policy: Policy
+    evidence: Evidence
+    planners: list[Planner]
     screen: Screen
     notes: tuple[str, ...]
 
@@ -61,81 +56,145 @@ class Advisor:
             if fold(name) in (*PROBABILITIES, SCORE, SUPPORT):
                 raise InputError(f"the plan has its own column {name!r}. Rename that action.")
         try:
-            notes = (*history.notes, *check_history(task, history.frame))
+            evidence = Evidence.of(task, history, recipe.seed)
+            notes = (
+                *history.notes,
+                *check_history(task, evidence.data.frame[list(task.variables)]),
+            )
         except InputError as error:
-            raise InputError(" ".join([f"{history.source}: {error}", *history.notes])) from None
-        policy = recipe.fit(task, Dataset.of(task, history.frame))
-        return cls(task, history, reading, recipe, policy, Screen(task, history.frame), notes)
+            text = str(error).removeprefix(f"{history.source}: ")
+            raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
+        support, planners = Support(evidence.task, evidence.data), list[Planner]()
+        for own, data in evidence.readings():
+            # A method that cannot judge another plan has to go by the first, cautious, reading.
+            if all(isinstance(planner.policy, Estimator) for planner in planners):
+                policy = recipe.fit(own, data)
+                planners.append(Planner(own, data, recipe, policy, support, evidence.correlation))
+        fills_blanks = isinstance(planners[0].policy, Estimator)
+        screen = Screen(task, evidence.data.frame, evidence.times, fills_blanks)
+        return cls(task, history, reading, evidence, planners, screen, notes)
 
     def __repr__(self) -> str:
-        return f"<Advisor: {self.recipe.name} fitted to {len(self.history.frame):,} rows>"
+        return f"<Advisor: {self.recipe.name} fitted to {len(self.evidence.data):,} rows>"
 
-    def recommend(self, new_rows: pd.DataFrame, progress: Progress = silent) -> pd.DataFrame:
+    @property
+    def recipe(self) -> Recipe:
+        return self.planners[0].recipe
+
+    @property
+    def policy(self) -> Policy:
+        return self.planners[0].policy
+
+    @property
+    def findings(self) -> dict[str, str]:
+        """What was found of blanks, weights, groups and drift, by heading."""
+        found, stated = dict(self.evidence.findings), self.task.recording.blank_outcome
+        if blanks := int((~self.evidence.data.has(self.task.outcomes)).sum()):
+            readings = [planner.task.recording.blank_outcome for planner in self.planners]
+            text = (
+                "count as misses" if readings[0] == "miss" else "say nothing of how the case went"
+            )
+            if len(readings) > 1:
+                text = (
+                    "may be misses or merely unrecorded, so the plan goes by the smaller gain of "
+                    "the two readings, and its intervals span both"
+                )
+            advice = ". `blank_outcome` in the task settles it" * (stated is None)
+            found["Blank outcomes"] = f"{blanks:,} {text}{advice}"
+        return found
+
+    def recommend(
+        self, new_rows: pd.DataFrame, progress: Progress = silent, *, extrapolate: bool = False
+    ) -> pd.DataFrame:
         """`new_rows`, with its index, followed by the actions, their chances and `support`."""
         table = from_frame(new_rows, "new_rows")
-        plan = self.plan(typed_like(self.history, table, self.task.context, self.reading), progress)
+        new = typed_like(self.history, table, self.task.context, self.reading)
+        plan = self.plan(new, progress, extrapolate)
         for text in plan.warnings:
             warnings.warn(text, stacklevel=2)
         return plan.beside(new_rows)
 
+    def predict(self, rows: pd.DataFrame, progress: Progress = silent) -> pd.DataFrame:
+        """`rows`, with its index, followed by the chance under each row's own actions."""
+        names = [*self.task.context, *self.task.actions]
+        new = typed_like(self.history, from_frame(rows, "rows"), names, self.reading)
+        return self.prediction(new, progress).beside(rows, as_prediction=True)
+
     @one_thread()
-    def plan(self, new: NewRows, progress: Progress = silent) -> Plan:
-        """Decide each distinct context that the history can speak for, a batch at a time."""
+    def plan(self, new: NewRows, progress: Progress = silent, extrapolate: bool = False) -> Plan:
+        """Decide each distinct context that the history can speak for."""
         reasons = self.screen.reasons(new.frame, new.unseen)
-        served = reasons == OK
-        contexts = new.frame[served]
-        groups = np.zeros(len(contexts), dtype=int)
-        if self.task.context:
-            groups = contexts.groupby(list(self.task.context), sort=False).ngroup().to_numpy()
-        distinct = contexts.iloc[np.unique(groups, return_index=True)[1]]
-        parts, notes = [], list[str]()
-        for start in range(0, len(distinct), _BATCH_ROWS):
-            progress("Choosing actions", start, len(distinct))
-            batch = distinct.iloc[start : start + _BATCH_ROWS].reset_index(drop=True)
-            decisions = self._decide(batch)
-            parts.append(self._as_table(decisions, batch))
-            notes += decisions.warnings
-        if not parts:
-            parts.append(self._as_table(Decisions(left_alone(self.task, 0)), distinct))
-        table = pd.concat(parts, ignore_index=True).iloc[groups]
-        table = table.set_axis(contexts.index).reindex(new.frame.index)
-        table[SUPPORT] = np.where(served, table[SUPPORT], reasons)
-        names = list(self.task.actions)
-        return Plan(
-            new.frame, table[names], table.drop(columns=names), served, tuple(dict.fromkeys(notes))
+        return self._answers(
+            new.frame, reasons, reasons == OK, lambda s, _: s.decide(extrapolate), progress
         )
 
-    def _decide(self, contexts: pd.DataFrame) -> Decisions:
-        decisions = self.policy.decide(contexts.copy())
-        try:
-            return checked(decisions, self.task, contexts, self.recipe.name in BUILT_IN)
-        except InputError as error:
+    @one_thread()
+    def prediction(self, new: NewRows, progress: Progress = silent) -> Plan:
+        """Assess each row's own actions, also where the history cannot speak for them."""
+        if not self.planners[0].gives_chances or not isinstance(self.policy, Estimator):
             raise InputError(
-                f"the method {self.recipe.name} gave no usable plan: {error}"
-            ) from None
+                f"{self.recipe.name} gives no chance for actions that it did not choose. Use "
+                "another method, such as cme-chain."
+            )
+        unknown = self.screen.unknown(new.frame, new.unseen)
+        reasons = self.screen.reasons(new.frame, new.unseen)
+        reasons = np.where(reasons == OK, self.screen.out_of_bounds(new.frame), reasons)
+        reasons = np.where(unknown == OK, reasons, unknown)
+        names = list(self.task.actions)
+        return self._answers(
+            new.frame, reasons, unknown == OK, lambda s, rows: s.assess(rows[names]), progress
+        )
 
-    def _as_table(self, decisions: Decisions, contexts: pd.DataFrame) -> pd.DataFrame:
-        table = self._rounded(decisions.actions, contexts)
-        estimates = (decisions.estimate, decisions.low, decisions.high, decisions.no_action)
-        for name, values in zip(PROBABILITIES, estimates, strict=True):
-            is_given = values is not None and decisions.is_probability
-            table[name] = np.asarray(values).round(_PROBABILITY_DECIMALS) if is_given else np.nan
-        if not decisions.is_probability:
-            table[SCORE] = decisions.estimate
-        notes = np.array(decisions.notes or [OK] * len(table), dtype=object)
-        table[SUPPORT] = np.where(notes == OK, self.screen.doubts(decisions.actions), notes)
-        return table
+    @one_thread()
+    def gain_beyond(self, plan: Plan) -> float:
+        """How much more the method expects outside the history's support, on a sample of rows."""
+        contexts = plan.contexts[plan.served].dropna().reset_index(drop=True)
+        if not len(contexts.index):
+            return 0.0
+        sample = contexts.iloc[spread_rows(len(contexts), _PROBE_ROWS if self.task.context else 1)]
+        scenarios = self.scenarios(sample)
+        within, beyond = (scenarios.decide(extrapolate) for extrapolate in (False, True))
+        if not within.is_probability:
+            return 0.0
+        return float(np.nan_to_num(np.asarray(beyond.estimate) - within.estimate).mean())
 
-    def _rounded(self, actions: pd.DataFrame, contexts: pd.DataFrame) -> pd.DataFrame:
-        """Each action to a millionth of its range in the history, and still inside its bounds."""
-        table = actions.copy()
-        for name, action in self.task.actions.items():
-            if isinstance(action, Interval):
-                least, most = self.screen.ranges[name]
-                values = table[name].to_numpy(dtype=float)
-                low, high = self.task.box([name], contexts)
-                rounded = values.round(6 - math.floor(math.log10(most - least)))
-                table[name] = rounded.clip(low[:, 0], high[:, 0]) + 0.0
-            elif isinstance(action.values[0], str):
-                table[name] = table[name].astype("str")
-        return table
+    def scenarios(self, contexts: pd.DataFrame) -> Scenarios:
+        contexts = contexts[list(self.task.context)].reset_index(drop=True)
+        completions = (
+            self._completer.completions(contexts) if contexts.isna().any(axis=None) else [contexts]
+        )
+        calendar = self.evidence.calendar
+        return Scenarios(self.planners, [c.assign(**calendar.columns(c)) for c in completions])
+
+    @cached_property
+    def _completer(self) -> Completer:
+        return Completer.fit(self.task, self.evidence.data.frame)
+
+    def _answers(
+        self,
+        frame: pd.DataFrame,
+        reasons: Array,
+        served: Array,
+        answer: Callable[[Scenarios, pd.DataFrame], Decisions],
+        progress: Progress,
+    ) -> Plan:
+        """Answer each distinct served row once. Those with blanks get batches of their own."""
+        rows, context = frame[served], list(self.task.context)
+        copies = np.zeros(len(rows), dtype=int)
+        if len(rows.columns):
+            copies = rows.groupby(list(rows.columns), sort=False, dropna=False).ngroup().to_numpy()
+        distinct = rows.iloc[np.unique(copies, return_index=True)[1]].reset_index(drop=True)
+        has_blank = distinct[context].isna().any(axis=1)
+        parts, notes, done = [], list[str](), 0
+        for kind in (distinct[~has_blank], distinct[has_blank]):
+            for part in blocks(len(kind), 1, _BATCH_ROWS):
+                progress("Working out chances", done, len(distinct))
+                batch = kind.iloc[part]
+                decisions = answer(self.scenarios(batch), batch.reset_index(drop=True))
+                parts.append(plan_table(self.task, batch, decisions).set_axis(batch.index))
+                notes, done = [*notes, *decisions.warnings], done + len(batch)
+        nothing = plan_table(self.task, distinct[:0], Decisions(left_alone(self.task, 0)))
+        table = pd.concat(parts or [nothing]).loc[copies].set_axis(rows.index).reindex(frame.index)
+        own = np.where(table[SUPPORT] == OK, self.screen.doubts(frame), table[SUPPORT])
+        table[SUPPORT] = np.where(reasons == OK, own, reasons)
+        return Plan.of(self.task, frame[context], table, served, tuple(dict.fromkeys(notes)))

@@ -5,58 +5,145 @@ the chance under setting it. The two agree once its causes are known too. Each f
 fitted to a task whose context also holds everything that comes before the actions.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.spatial import KDTree
+from scipy.stats import binomtest, rankdata
 
-from auf_bench.advice.advisor import Advisor
-from auf_bench.advice.screen import OK, Screen
+from auf_bench.advice.basis import Basis
+from auf_bench.advice.support.support import relevant_context
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
-from auf_bench.methods.base import Estimator
-from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.choices import left_alone
+from auf_bench.methods.base import Estimator, HeldOut, Policy
+from auf_bench.problem.choices import by_altered_set, left_alone
 from auf_bench.problem.graph import descendants
 from auf_bench.problem.task import Stage, Task
-from auf_bench.progress import Progress
-from auf_bench.tables.dataset import Dataset
+from auf_bench.tables.dataset import FOLDS, Dataset
 
-FOLDS = 3
-MOST_ROWS = 3000
+MOST_ROWS = 3000  # for a method that has to be fitted again for the check
 _FEWEST_ROWS, _ROWS_PER_GROUP, _MOST_GROUPS = 10, 40, 10
+# Chances are off when they miss by this much, beyond this many standard errors. Each row is tested
+# twice, and with right chances fewer than one in a hundred then fails.
+_TOLERATED_GAP, _CLEARLY = 0.05, 2.3
+_NEIGHBOURS = (30, 200)  # a twentieth of the held-out rows, within these limits
+_MOST_SEARCHED = 20_000
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Held-out rows: the chance given to each, and whether it met the goal."""
+    """Held-out rows: the chance given to each, and whether it met the goal.
+
+    Rows of one group have the `correlation` of their residuals.
+    """
 
     task: Task
+    data: Dataset
     predicted: Array
-    met: Array
+    correlation: float = 0.0
+
+    @cached_property
+    def met(self) -> Array:
+        rows = self.data.frame
+        return self.task.objective.value({n: rows[n].to_numpy() for n in self.task.outcomes})
 
     @property
     def groups(self) -> pd.DataFrame:
         """Equal groups by chance: its mean, and the success rate with a 90% interval."""
-        count = int(np.clip(len(self.met) // _ROWS_PER_GROUP, 2, _MOST_GROUPS))
         found = []
-        for rows in np.array_split(np.argsort(self.predicted, kind="stable"), count):
-            interval = binomtest(int(self.met[rows].sum()), len(rows)).proportion_ci(0.9, "wilson")
-            found.append((self.predicted[rows].mean(), self.met[rows].mean(), *interval, len(rows)))
-        return pd.DataFrame(found, columns=["predicted", "observed", "low", "high", "rows"])
+        for rows in self._bins:
+            predicted, observed, size = (value.item() for value in self._rates(rows[None]))
+            n = max(round(size), 1)
+            interval = binomtest(round(observed * n), n).proportion_ci(0.9, "wilson")
+            found.append(
+                (predicted, observed, min(interval[0], observed), max(interval[1], observed))
+            )
+        return pd.DataFrame(found, columns=["predicted", "observed", "low", "high"])
 
     @property
     def gap(self) -> float:
         """The mean distance between a group's chance and its success rate."""
-        groups = self.groups
-        return float((groups["predicted"] - groups["observed"]).abs().mean())
+        return float(np.mean([np.abs(np.subtract(*self._rates(r[None])[:2])) for r in self._bins]))
 
     @property
     def gap_by_luck(self) -> float:
         """The gap that exactly right chances would show: E|N(0, s²)| = s √(2/π) in each group."""
-        parts = np.array_split(np.sort(self.predicted), len(self.groups))
-        return float(np.mean([np.sqrt((p * (1 - p)).sum() * 2 / np.pi) / len(p) for p in parts]))
+        return float(np.mean([self._error(rows[None]) for rows in self._bins]) * np.sqrt(2 / np.pi))
+
+    @cached_property
+    def is_off(self) -> bool:
+        """Whether the chances fail as a whole. The gap's own deviation is √((π/2 - 1) / groups)
+        times its mean."""
+        deviation = self.gap_by_luck * np.sqrt((np.pi / 2 - 1) / len(self._bins))
+        return bool(self.gap > self.gap_by_luck + max(_TOLERATED_GAP, _CLEARLY * deviation))
+
+    def fails(self, contexts: pd.DataFrame, actions: pd.DataFrame, chances: Array) -> Array:
+        """Whether held-out rows like each of these went clearly otherwise than predicted: those
+        with like actions in a like context, or those with like actions and a like chance."""
+        fails, basis = np.full(len(contexts), self.is_off), self._basis
+        count = min(int(np.clip(len(self.data) // 20, *_NEIGHBOURS)), len(self.data))
+        for altered, rows in by_altered_set(self.task, actions):
+            views = self._views(
+                contexts.iloc[rows], basis.linear(actions.iloc[rows], altered), chances[rows]
+            )
+            for tree, points in zip(self._trees(altered), views, strict=True):
+                near = tree.query(np.nan_to_num(points), range(1, count + 1), eps=0.5)[1]
+                predicted, observed, _ = self._rates(near)
+                fails[rows] |= np.abs(
+                    predicted - observed
+                ) > _TOLERATED_GAP + _CLEARLY * self._error(near)
+        return fails
+
+    @cached_property
+    def _basis(self) -> Basis:
+        return Basis.fit(
+            self.task, self.data.frame, [*relevant_context(self.task), *self.task.actions]
+        )
+
+    def _views(self, contexts: pd.DataFrame, actions: Array, chances: Array) -> list[Array]:
+        names = [name for name in self._basis.columns if name in self.task.context]
+        context = self._basis.linear(contexts, names) / np.sqrt(max(len(names), 1))
+        return [
+            np.column_stack([actions, context, chances]),
+            np.column_stack([actions, 8 * chances]),
+        ]
+
+    def _trees(self, altered: tuple[str, ...]) -> list[KDTree]:
+        if altered not in self._searched:
+            rows = self.data.frame[:_MOST_SEARCHED]
+            views = self._views(
+                rows, self._basis.linear(rows, altered), self.predicted[: len(rows)]
+            )
+            self._searched[altered] = list(map(KDTree, views))
+        return self._searched[altered]
+
+    @cached_property
+    def _searched(self) -> dict[tuple[str, ...], list[KDTree]]:
+        return {}
+
+    @cached_property
+    def _bins(self) -> list[Array]:
+        count = int(np.clip(len(self.met) // _ROWS_PER_GROUP, 2, _MOST_GROUPS))
+        return np.array_split(np.argsort(self.predicted, kind="stable"), count)
+
+    def _rates(self, rows: Array) -> tuple[Array, Array, Array]:
+        """For each set of rows (sets, m): the mean chance, the success rate, and the number of
+        independent rows that it is worth: Kish's number over 1 + (mean group size - 1) ρ."""
+        weights = self.data.weights[rows]
+        size = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
+        if self.data.groups is not None:
+            groups = self.data.groups[rows]
+            sizes = rankdata(groups, "max", axis=1) - rankdata(groups, "min", axis=1)
+            size = size / (1 + sizes.mean(axis=1) * self.correlation)
+        predicted, observed = (np.average(v[rows], 1, weights) for v in (self.predicted, self.met))
+        return predicted, observed, size
+
+    def _error(self, rows: Array) -> Array:
+        chances = self.predicted[rows]
+        return np.asarray(np.sqrt((chances * (1 - chances)).mean(axis=1) / self._rates(rows)[2]))
 
     @property
     def skill(self) -> float:
@@ -84,41 +171,38 @@ def observed_task(task: Task) -> Task | None:
         elif name not in affected:
             context.append(name)
     altered = tuple(name for name in task.actions if name in tested)
-    return replace(task, stage=Stage(tuple(context), (altered,))) if altered else None
+    return replace(task, stage=Stage(tuple(context), (altered,)), baselines={}) if altered else None
 
 
-def cross_validate(advisor: Advisor, task: Task, progress: Progress) -> Calibration:
-    """Calibration under `task`, on at most MOST_ROWS rows of the history."""
-    rng, rows = rng_for("calibration", advisor.recipe.seed), advisor.history.frame
-    rows = rows.iloc[rng.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)]
-    rows = rows.reset_index(drop=True)
-    groups = rows.groupby(list(rows.columns), sort=False).ngroup().to_numpy()
-    # Copies of a row share a fold, unless every column is so coarse that rows agree by chance.
-    is_coarse = rows.nunique().max() <= groups.max() / 2 + 1
-    folds = (np.arange(len(rows)) if is_coarse else groups) % FOLDS
-    predicted = np.full(len(rows), np.nan)
+def cross_validate(
+    fit: Callable[[Task, Dataset, int], Policy], task: Task, data: Dataset
+) -> HeldOut:
+    """Chances under `task`, for at most MOST_ROWS rows. `fit` also takes the number of the fold."""
+    data = data.take(np.arange(min(len(data), MOST_ROWS)))
+    rows, predicted = data.frame, np.full(len(data), np.nan)
     for fold in range(FOLDS):
-        progress("Cross-validating", fold, FOLDS)
-        train = Dataset.of(task, rows).take(np.flatnonzero(folds != fold))
-        policy = advisor.recipe.fit(task, train, "fold", fold)
+        train = data.take(np.flatnonzero(data.folds != fold))
+        policy = fit(task, train, fold)
         assert isinstance(policy, Estimator)
-        held = rows[(folds == fold) & _is_covered(task, train.frame, rows)]
+        held = rows[
+            (data.folds == fold) & data.decided(task) & _is_covered(task, train.frame, rows)
+        ]
         actions = left_alone(task, len(held))
         for name in task.allowed_sets[0]:
             actions[name] = held[name].to_numpy()
         if len(held):
             contexts = held[list(task.context)].reset_index(drop=True)
             predicted[held.index] = policy.estimate(contexts, actions)
-    known = np.isfinite(predicted)
-    if known.sum() < _FEWEST_ROWS:
+    known = np.flatnonzero(np.isfinite(predicted))
+    if len(known) < _FEWEST_ROWS:
         raise InputError("too few held-out rows were like the rest of the history.")
-    met = task.goal.holds({name: rows[name].to_numpy() for name in task.outcomes})
-    return Calibration(task, predicted[known], met[known])
+    return HeldOut(known, predicted[known])
 
 
 def _is_covered(task: Task, train: pd.DataFrame, rows: pd.DataFrame) -> Array:
-    """The rows that a plan from `train` would serve, with categorical actions that it has seen."""
-    covered = Screen(task, train).reasons(rows, {}) == OK
-    for name in task.categorical.intersection(task.actions):
-        covered &= rows[name].isin(train[name].unique()).to_numpy()
-    return np.asarray(covered)
+    """The rows whose categories `train` has seen."""
+    covered = np.full(len(rows), True)
+    for name in (*task.context, *task.actions):
+        if name in task.categorical or rows[name].dtype.kind != "f":
+            covered &= rows[name].isin(train[name].unique()).to_numpy()
+    return covered

@@ -8,7 +8,6 @@ import pandas as pd
 from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.plan import SCORE, Plan
 from auf_bench.arrays import Array
-from auf_bench.methods.base import Estimator
 from auf_bench.problem.actions import Discrete
 
 _QUANTILES = (0.9, 0.5, 0.1)
@@ -24,24 +23,24 @@ class Curve:
     estimates: Array
 
 
-def action_curves(advisor: Advisor, estimator: Estimator, plan: Plan) -> dict[str, list[Curve]]:
+def action_curves(advisor: Advisor, plan: Plan) -> dict[str, list[Curve]]:
     """For each action that the plan sets: rows with a high, a middling and a low estimate."""
     ranked = plan.verdicts[SCORE if SCORE in plan.verdicts else "p_success"].sort_values(
         kind="stable"
     )
     curves = {}
     for name in advisor.task.actions:
-        rows = ranked.index[plan.actions[name][ranked.index].notna()]
+        rows = ranked.index[plan.actions[name][ranked.index].notna() & plan.acted[ranked.index]]
         if len(rows):
             picked = dict.fromkeys(int(rows[round(q * (len(rows) - 1))]) for q in _QUANTILES)
-            curves[name] = [_curve(advisor, estimator, plan, name, row) for row in picked]
+            curves[name] = [_curve(advisor, plan, name, row) for row in picked]
     return curves
 
 
-def _curve(advisor: Advisor, estimator: Estimator, plan: Plan, name: str, row: int) -> Curve:
+def _curve(advisor: Advisor, plan: Plan, name: str, row: int) -> Curve:
     action = advisor.task.actions[name]
     if isinstance(action, Discrete):
-        seen = advisor.history.frame[name].unique()
+        seen = advisor.evidence.data.frame[name].unique()
         grid = [v for v in action.values if v in seen or name not in advisor.task.categorical]
     else:
         planned, (least, most) = plan.actions[name][row], advisor.screen.ranges[name]
@@ -54,4 +53,4 @@ def _curve(advisor: Advisor, estimator: Estimator, plan: Plan, name: str, row: i
         for frame in (plan.contexts, plan.actions)
     )
     actions[name] = values
-    return Curve(row, values.to_numpy(), np.asarray(estimator.estimate(contexts, actions)))
+    return Curve(row, values.to_numpy(), advisor.scenarios(contexts).estimates(actions).min(axis=0))

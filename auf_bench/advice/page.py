@@ -6,32 +6,28 @@ from typing import Any
 import pandas as pd
 
 from auf_bench.advice.advisor import Advisor
-from auf_bench.advice.calibration import FOLDS, cross_validate, observed_task
+from auf_bench.advice.calibration import observed_task
 from auf_bench.advice.curves import action_curves
 from auf_bench.advice.figures import actions_figure, calibration_figure, curves_figure
 from auf_bench.advice.plan import SCORE, Plan
 from auf_bench.advice.sensitivity import e_value, strongest_known
-from auf_bench.advice.summary import adjusted_for, causes_of_actions, summarise
+from auf_bench.advice.summary import adjusted_for, causes_of_actions
 from auf_bench.advice.threads import one_thread
 from auf_bench.display.graph_figure import draw_graph
 from auf_bench.display.pages import render_page
 from auf_bench.display.style import data_uri
-from auf_bench.errors import InputError
-from auf_bench.methods.base import Estimator
+from auf_bench.methods.base import Assessor, Estimator
 from auf_bench.problem.actions import Discrete
-from auf_bench.progress import Progress
 from auf_bench.tables.cells import Table
 
-# Chances are called off when their gap exceeds what luck explains by this much.
-_TOLERATED_GAP = 0.05
 # Below this, an estimated chance is too rough to divide by.
 _LEAST_CHANCE = 0.01
 
 
 @one_thread()
-def plan_page(advisor: Advisor, plan: Plan, new: Table, progress: Progress) -> str:
+def plan_page(advisor: Advisor, plan: Plan, new: Table, summary: dict[str, str]) -> str:
     """The self-contained page. A part that the method cannot supply says so."""
-    task, history = advisor.task, advisor.history.frame
+    task, history = advisor.task, advisor.evidence.data.frame
     adjusted = adjusted_for(advisor)
     reasons = [
         (reason, "served" if served else "not served", f"{count:,}")
@@ -44,7 +40,7 @@ def plan_page(advisor: Advisor, plan: Plan, new: Table, progress: Progress) -> s
         history=advisor.history.source,
         method=advisor.recipe.name,
         goal=task.goal.lines,
-        summary=summarise(advisor, plan),
+        summary=summary,
         notes=[*advisor.notes, *new.notes, *plan.warnings],
         adjusted=adjusted,
         ignored=[name for name in causes_of_actions(task) if name not in adjusted],
@@ -53,7 +49,7 @@ def plan_page(advisor: Advisor, plan: Plan, new: Table, progress: Progress) -> s
         action_table=_action_table(advisor, plan),
         reasons=pd.DataFrame(reasons, columns=["Reason", "Treatment", "Rows"]),
         curves=_curves(advisor, plan, new),
-        calibration=_calibration(advisor, plan, progress),
+        calibration=_calibration(advisor),
         hidden=_hidden(advisor, plan),
     )
 
@@ -81,7 +77,7 @@ def _action_table(advisor: Advisor, plan: Plan) -> pd.DataFrame:
         else:
             ends = (end.text.removesuffix(".0") for end in (action.low, action.high))
             allowed = " to ".join(ends)
-        past, chosen = advisor.history.frame[name], plan.actions[name].dropna()
+        past, chosen = advisor.evidence.data.frame[name], plan.actions[name].dropna()
         rows.append((name, allowed, typical(past), typical(chosen), f"{len(chosen):,}"))
     columns = ["Action", "Allowed", "History: median (range)", "Plan: median (range)", "Rows set"]
     return pd.DataFrame(rows, columns=columns)
@@ -90,7 +86,7 @@ def _action_table(advisor: Advisor, plan: Plan) -> pd.DataFrame:
 def _curves(advisor: Advisor, plan: Plan, new: Table) -> dict[str, Any]:
     if not isinstance(advisor.policy, Estimator):
         return {"missing": "this method cannot judge actions that it did not choose."}
-    if not (curves := action_curves(advisor, advisor.policy, plan)):
+    if not (curves := action_curves(advisor, plan)):
         return {"missing": "the plan alters nothing."}
     rows = list(dict.fromkeys(curve.row for group in curves.values() for curve in group))
     parts = [plan.contexts, plan.actions, plan.verdicts.dropna(axis=1, how="all")]
@@ -100,32 +96,24 @@ def _curves(advisor: Advisor, plan: Plan, new: Table) -> dict[str, Any]:
     return {"figure": data_uri(figure), "table": table}
 
 
-def _calibration(advisor: Advisor, plan: Plan, progress: Progress) -> dict[str, Any]:
-    if not plan.served.any():
-        return {"missing": "no row was served."}
-    if math.isnan(plan.mean("p_success")):
-        return {"missing": "this method gives no probabilities."}
-    if not isinstance(advisor.policy, Estimator):
-        return {"missing": "this method cannot judge actions that it did not choose."}
-    if (task := observed_task(advisor.task)) is None:
-        return {"missing": "every action depends on an outcome, so past rows are no fair test."}
-    try:
-        found = cross_validate(advisor, task, progress)
-    except InputError as error:
-        return {"missing": str(error)}
+def _calibration(advisor: Advisor) -> dict[str, Any]:
+    if isinstance(found := advisor.planners[0].calibration, str):
+        return {"missing": found}
+    task = observed_task(advisor.task)
+    tested = task.allowed_sets[0] if task and not isinstance(advisor.policy, Assessor) else None
     return {
         "figure": data_uri(calibration_figure(found)),
         "result": found,
-        "folds": FOLDS,
-        "is_off": found.gap > found.gap_by_luck + _TOLERATED_GAP,
-        "untested": [name for name in task.actions if name not in task.allowed_sets[0]],
+        "is_off": found.is_off,
+        "known": causes_of_actions(advisor.task),
+        "untested": [name for name in advisor.task.actions if tested and name not in tested],
     }
 
 
 def _hidden(advisor: Advisor, plan: Plan) -> dict[str, Any]:
     success, alone, low = map(plan.mean, ("p_success", "p_no_action", "p_low"))
     if math.isnan(success - alone):
-        return {"missing": "it needs the chance of success both with and without the plan."}
+        return {"missing": "it needs `ok` rows with a chance both with and without the plan."}
     if success <= alone:
         return {"missing": "the plan shows no gain to erase."}
     base = max(alone, min(_LEAST_CHANCE, success / 2))
@@ -133,5 +121,5 @@ def _hidden(advisor: Advisor, plan: Plan) -> dict[str, Any]:
     return {
         "strength": e_value(success, base),
         "cautious": None if math.isnan(low) else e_value(low, base),
-        "known": strongest_known(advisor.task, advisor.history.frame, names),
+        "known": strongest_known(advisor.task, advisor.evidence.data.frame, names),
     }

@@ -6,13 +6,40 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auf_bench.advice.screen import OK
 from auf_bench.arrays import Array
+from auf_bench.problem.actions import Discrete
+from auf_bench.problem.choices import with_baselines
+from auf_bench.problem.decisions import OK, Decisions
+from auf_bench.problem.task import Task
 from auf_bench.tables.cells import fold
 
 PROBABILITIES = ("p_success", "p_low", "p_high", "p_no_action")
 SCORE, SUPPORT = "score", "support"
 CLASH_SUFFIX = "_current"
+
+
+_ACTS, _GAIN = "\0acts", ["\0gain_low", "\0gain_high"]
+_DECIMALS = 4
+
+
+def plan_table(task: Task, contexts: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
+    """A row per context, with the baselines written out and the figures as they are saved."""
+    table = with_baselines(task, contexts, decisions.actions)
+    for name, action in task.actions.items():
+        if isinstance(action, Discrete) and isinstance(action.values[0], str):
+            table[name] = table[name].astype("str")
+        else:
+            table[name] = table[name].astype(float) + 0.0
+    figures = decisions.estimate, decisions.low, decisions.high, decisions.no_action
+    limits = decisions.gain_low, decisions.gain_high
+    for name, values in zip([*PROBABILITIES, *_GAIN], [*figures, *limits], strict=True):
+        is_given = values is not None and decisions.is_probability
+        table[name] = np.asarray(values).round(_DECIMALS) if is_given else np.nan
+    if not decisions.is_probability:
+        table[SCORE] = decisions.estimate
+    table[_ACTS] = decisions.actions.notna().any(axis=1)
+    table[SUPPORT] = np.array(decisions.notes or [], dtype=object)
+    return table
 
 
 @dataclass(frozen=True)
@@ -22,25 +49,42 @@ class Plan:
     contexts: pd.DataFrame
     actions: pd.DataFrame
     verdicts: pd.DataFrame
+    gain_limits: pd.DataFrame  # a 90% interval for each row's gain
+    acted: Array
     served: Array
     warnings: tuple[str, ...]
 
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        contexts: pd.DataFrame,
+        table: pd.DataFrame,
+        served: Array,
+        warnings: tuple[str, ...],
+    ) -> "Plan":
+        names, acted = list(task.actions), table[_ACTS].eq(True).to_numpy()
+        verdicts = table.drop(columns=[*names, *_GAIN, _ACTS])
+        return cls(contexts, table[names], verdicts, table[_GAIN], acted, served, warnings)
+
     @property
-    def acted(self) -> Array:
-        return self.actions.notna().any(axis=1).to_numpy()
+    def trusted(self) -> Array:
+        return (self.verdicts[SUPPORT] == OK).to_numpy()
 
     def mean(self, column: str) -> float:
-        """The mean of an estimate over the served rows, or NaN if the method gives none."""
-        return float(self.verdicts[column].mean())
+        """The mean of an estimate over the `ok` rows, or NaN if the method gives none."""
+        return float(self.verdicts[column][self.trusted].mean())
 
     def reasons(self, served: bool) -> list[tuple[str, int]]:
         """Why served or unserved rows lack support, with the most common reason first."""
         support = self.verdicts[SUPPORT][self.served == served]
         return Counter(support[support != OK]).most_common()
 
-    def beside(self, own: pd.DataFrame) -> pd.DataFrame:
+    def beside(self, own: pd.DataFrame, as_prediction: bool = False) -> pd.DataFrame:
         """The plan's columns after the user's `own`, whose index it takes."""
         added = pd.concat([self.actions, self.verdicts], axis=1)
+        if as_prediction:
+            added = self.verdicts.drop(columns="p_no_action")
         names = _kept_names(list(own.columns), list(added.columns))
         table = pd.concat([own.reset_index(drop=True), added], axis=1, ignore_index=True)
         return table.set_axis([*names, *added.columns], axis=1).set_axis(own.index)
@@ -62,15 +106,23 @@ def _kept_names(own: list[object], added: list[str]) -> list[object]:
 
 
 def gain_in_words(plan: Plan) -> str:
-    """The expected gain over doing nothing, or why there is no such figure."""
-    success, alone = plan.mean("p_success"), plan.mean("p_no_action")
-    if not plan.served.any():
-        return "none, as no row could be served"
+    """The expected gain over doing nothing on the `ok` rows, or why there is no such figure.
+
+    Its interval is the mean of the rows' intervals, as if their errors all went together.
+    """
+    success, alone, n = plan.mean("p_success"), plan.mean("p_no_action"), plan.trusted.sum()
+    if not n:
+        return "none that the history supports, as no row is ok"
     if np.isnan(success):
         return "unknown, as this method gives no probabilities"
+    rows = f"the {n:,} ok row{'s' * int(n > 1)}"
     if np.isnan(alone):
-        return f"unknown; the chance of success is {success:.1%} with the plan"
+        return f"unknown; on {rows}, the chance of success is {success:.1%} with the plan"
+    low, high = 100 * plan.gain_limits[plan.trusted].mean(skipna=False)
+    digits = 1 if abs(success - alone) >= 0.01 else 2
+    interval = f"90% interval {low:+.{digits}f} to {high:+.{digits}f}"
     return (
-        f"{100 * (success - alone):+.1f} points: the mean chance of success is {success:.1%} with "
-        f"the plan and {alone:.1%} without"
+        f"{100 * (success - alone):+.{digits}f} points on {rows} "
+        f"({'this method gives no interval' if np.isnan(low) else interval}): the mean chance of "
+        f"success is {success:.{digits}%} with the plan and {alone:.{digits}%} without"
     )

@@ -1,21 +1,27 @@
 """Which new rows the history cannot speak for, and why."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from auf_bench.advice.support.support import relevant_context
 from auf_bench.arrays import Array
-from auf_bench.problem.actions import Interval
+from auf_bench.problem.actions import Discrete, Interval
+from auf_bench.problem.decisions import OK
+from auf_bench.problem.expressions import Expression
 from auf_bench.problem.task import Task
-
-OK = "ok"
 
 # A value is far when no row of the history is within this many standard deviations of it.
 _FAR = 1.0
 # A combination is far when its Mahalanobis distance is this many times the history's largest.
 _FAR_TOGETHER = 2.0
+# A value inside the range is in a gap when no row is within this share of the range of it, and the
+# history is long enough that chance would leave no such hole.
+_GAP, _ROWS_FOR_GAPS = 0.15, 200
+# Times may lie beyond the history by these shares of its span: without a doubt, and at all.
+_SOON, _LATEST = 0.25, 2.0
 _RIDGE = 1e-3
 
 
@@ -42,42 +48,90 @@ class _Cloud:
 class Screen:
     """What the history covers of the context and of the actions."""
 
-    def __init__(self, task: Task, rows: pd.DataFrame) -> None:
-        self.task = task
+    def __init__(
+        self, task: Task, rows: pd.DataFrame, times: Collection[str], fills_blanks: bool
+    ) -> None:
+        """`times` are the context variables that move on, such as dates."""
+        self.task, self.times, self._n_rows = task, times, len(rows)
+        self._relevant = relevant_context(task)
+        rules: list[Expression | Interval] = [
+            *task.baselines.values(),
+            *(a for a in task.actions.values() if isinstance(a, Interval)),
+        ]
+        self._needed = (
+            {p for rule in rules for p in rule.parents} if fills_blanks else set(task.context)
+        )
         numeric = [
             n for n in task.variables if n not in task.categorical and rows[n].dtype == float
         ]
         self._values = {name: np.unique(rows[name]) for name in numeric if name in task.context}
         self._scales = {name: float(rows[name].std()) for name in self._values}
         self._levels = {n: rows[n].unique() for n in task.context if n not in numeric}
+        self._action_levels = {n: rows[n].unique() for n in task.actions if n not in numeric}
         self.ranges = {
             name: (float(rows[name].min()), float(rows[name].max()))
             for name in numeric
             if name in task.actions
         }
-        varied = [name for name, values in self._values.items() if len(values) > 1]
+        varied = [
+            name for name, values in self._values.items() if len(values) > 1 and name not in times
+        ]
         self._cloud = _Cloud.fit(rows, varied) if len(varied) > 1 else None
         self._reach = self._cloud.distances(rows).max() if self._cloud else np.inf
 
     def reasons(self, contexts: pd.DataFrame, unseen: Mapping[str, Array]) -> Array:
         """For each row, the first reason not to serve it, or OK."""
-        reasons = np.full(len(contexts), OK, dtype=object)
         with np.errstate(over="ignore", invalid="ignore"):
-            for rows, reason in reversed([*self._unknown(contexts, unseen), *self._far(contexts)]):
-                reasons[rows] = reason
+            reasons = _first(
+                len(contexts), [*self._unknown(contexts, unseen), *self._far(contexts)]
+            )
         served = np.flatnonzero(reasons == OK)
-        for rows, reason in reversed(list(self._unbounded(contexts.iloc[served]))):
-            reasons[served[rows]] = reason
+        reasons[served] = _first(len(served), self._unbounded(contexts.iloc[served]))
         return reasons
 
-    def doubts(self, actions: pd.DataFrame) -> Array:
-        """OK, or which of a row's actions the method has set to a value never tried."""
-        doubts = np.full(len(actions), OK, dtype=object)
-        for name, (low, high) in self.ranges.items():
-            slack, values = 1e-6 * (high - low), actions[name].to_numpy(dtype=float)
-            outside = (values < low - slack) | (values > high + slack)
-            doubts[outside] = f"the chosen {name} is outside the history ({low:g} to {high:g})"
-        return doubts
+    def unknown(self, rows: pd.DataFrame, unseen: Mapping[str, Array]) -> Array:
+        """For each row with its actions, OK or why not even a doubtful chance can be given."""
+        found = list(self._unknown(rows, unseen))
+        for name in self.task.actions.keys() & unseen.keys():
+            found.append((unseen[name], f"{name} is a category not in the history"))
+        for name, values in self.task.baseline(rows).items():
+            found.append((pd.isna(values), f"the baseline of {name} is undefined"))
+        return _first(len(rows), found)
+
+    def doubts(self, contexts: pd.DataFrame) -> Array:
+        """OK, or why a context that is served lies where the history says little."""
+        found = []
+        for name in (name for name in self._values if name in self._relevant):
+            values, past = contexts[name].to_numpy(dtype=float), self._values[name]
+            low, high, span = past[0], past[-1], past[-1] - past[0]
+            if name in self.times:
+                outside = (values < low) | (values > high + _SOON * span)
+                found.append((outside, f"{name} is long after the history, or before it"))
+                continue
+            outside = (values < low) | (values > high)
+            found.append((outside, f"{name} is outside the history ({low:g} to {high:g})"))
+            if self._n_rows >= _ROWS_FOR_GAPS:
+                found.append(
+                    (_distances(past, values) > _GAP * span, f"{name} lies in a gap of the history")
+                )
+        if self._cloud is not None and set(self._cloud.names) <= set(self._relevant):
+            outside = self._cloud.distances(contexts) > self._reach
+            found.append((outside, "this combination of values is outside the history"))
+        return _first(len(contexts), found)
+
+    def out_of_bounds(self, rows: pd.DataFrame) -> Array:
+        """OK, or which of a row's actions is neither allowed by the task nor its baseline."""
+        values, found = {name: rows[name].to_numpy() for name in self.task.context}, []
+        baseline = self.task.baseline(rows)
+        for name, action in self.task.actions.items():
+            given = rows[name]
+            if isinstance(action, Discrete):
+                allowed = given.isin(action.values)
+            else:
+                allowed = given.between(*action.limits(values, len(rows)))
+            outside = given.notna() & ~allowed & (given != baseline.get(name, np.nan))
+            found.append((outside.to_numpy(), f"{name} is outside its bounds"))
+        return _first(len(rows), found)
 
     def _unknown(
         self, contexts: pd.DataFrame, unseen: Mapping[str, Array]
@@ -87,13 +141,17 @@ class Screen:
             if name in self._levels:
                 new = ~blank & ~contexts[name].isin(self._levels[name]).to_numpy()
                 yield new | unseen.get(name, False), f"{name} is a category not in the history"
-            yield blank, f"{name} is blank"
+            if name in self._needed:
+                yield blank, f"{name} is blank"
 
     def _far(self, contexts: pd.DataFrame) -> Iterator[tuple[Array, str]]:
         for name, past in self._values.items():
             values, low, high = contexts[name].to_numpy(dtype=float), past[0], past[-1]
-            after = np.searchsorted(past, values).clip(0, len(past) - 1)
-            gap = np.minimum(abs(values - past[after]), abs(values - past[(after - 1).clip(0)]))
+            if name in self.times:
+                beyond = np.maximum(low - values, values - high) > _LATEST * (high - low)
+                yield beyond, f"{name} is far outside the history"
+                continue
+            gap = _distances(past, values)
             span = f"{low:g} to {high:g}" if high > low else f"always {low:g}"
             far = gap > max(_FAR * self._scales[name], 1e-12 * abs(high))
             yield (
@@ -115,11 +173,26 @@ class Screen:
         for name, action in self.task.actions.items():
             if isinstance(action, Interval):
                 low, high = action.limits(values, len(contexts))
-                least, most = self.ranges[name]
                 yield ~(np.isfinite(low) & np.isfinite(high)), f"the bounds of {name} are undefined"
                 yield low > high, f"the min of {name} is above its max"
-                outside = (low > most) | (high < least)
-                yield (
-                    outside,
-                    f"the bounds of {name} are outside the history ({least:g} to {most:g})",
-                )
+        for name, baseline in self.task.baseline(contexts).items():
+            undefined = ~np.isfinite(baseline) if baseline.dtype.kind == "f" else pd.isna(baseline)
+            if name in self._action_levels:
+                undefined |= ~pd.Series(baseline).isin(self._action_levels[name]).to_numpy()
+            yield undefined, f"the baseline of {name} is undefined, or not in the history"
+
+
+def _first(n: int, findings: Iterable[tuple[Array, str]]) -> Array:
+    """For each of n rows, the first finding that holds for it, or OK."""
+    reasons = np.full(n, OK, dtype=object)
+    for rows, reason in reversed(list(findings)):
+        reasons[rows] = reason
+    return reasons
+
+
+def _distances(past: Array, values: Array) -> Array:
+    """From each value to the nearest of the sorted `past`."""
+    after = np.searchsorted(past, values).clip(0, len(past) - 1)
+    return np.asarray(
+        np.minimum(abs(values - past[after]), abs(values - past[(after - 1).clip(0)]))
+    )

@@ -6,33 +6,83 @@ from auf_bench.errors import listed
 from auf_bench.methods.cme.method import CmeSingle
 from auf_bench.problem.task import Task
 
-_REASONS_SHOWN = 3
+_REASONS_SHOWN, _SAMPLE_ROWS = 3, 1000
+# A gain beyond the data is worth a line from here on: twice the error of the search.
+_WORTH_SAYING = 0.02
 
 
-def summarise(advisor: Advisor, plan: Plan) -> dict[str, str]:
+def summarise(advisor: Advisor, plan: Plan, extrapolate: bool = False) -> dict[str, str]:
     """Each line of the summary by its heading."""
-    history, n = advisor.history, len(plan.served)
-    used = f"{len(history.frame):,} of {len(history.frame) + history.dropped:,}"
-    acted, served = int(plan.acted.sum()), int(plan.served.sum())
+    n, acted, served = len(plan.served), int(plan.acted.sum()), int(plan.served.sum())
+    lines = fit_summary(advisor) | {
+        "New rows": f"{n:,}: {acted:,} to act on, {served - acted:,} to leave alone, "
+        f"{n - served:,} not served",
+        "Compared with": _comparison(advisor, plan),
+        "Expected gain": gain_in_words(plan),
+        "Lacking support": lacking_support(plan),
+    }
+    if not extrapolate and (more := advisor.gain_beyond(plan)) >= _WORTH_SAYING:
+        lines["Beyond the data"] = (
+            f"the model expects about {100 * more:.0f} points more from actions that similar cases "
+            "never got. Only a trial can tell; --extrapolate shows them"
+        )
+    return lines
+
+
+def fit_summary(advisor: Advisor) -> dict[str, str]:
+    """The lines about the history and the fit."""
+    evidence = advisor.evidence
+    return {
+        "Method": f"{advisor.recipe.name}, seed {advisor.recipe.seed}",
+        "Rows used": f"{evidence.rows_used:,} of {len(advisor.history.frame):,}",
+        **advisor.findings,
+        "Adjusted for": listed(adjusted_for(advisor)) or "nothing",
+        "Held-out check": _check(advisor),
+    }
+
+
+def lacking_support(plan: Plan) -> str:
     lacking = [
         f"{sum(count for _, count in reasons):,} {what} ({_commonest(reasons)})"
         for what, flag in (("not served", False), ("served with a doubt", True))
         if (reasons := plan.reasons(served=flag))
     ]
-    return {
-        "Method": f"{advisor.recipe.name}, seed {advisor.recipe.seed}",
-        "Rows used": used + (f" ({history.dropped:,} had blanks)" if history.dropped else ""),
-        "Adjusted for": listed(adjusted_for(advisor)) or "nothing",
-        "New rows": f"{n:,}: {acted:,} to act on, {served - acted:,} to leave alone, "
-        f"{n - served:,} not served",
-        "Expected gain": gain_in_words(plan),
-        "Lacking support": "; ".join(lacking) or "0 rows",
-    }
+    return "; ".join(lacking) or "0 rows"
+
+
+def _check(advisor: Advisor) -> str:
+    checks = [planner.calibration for planner in advisor.planners]
+    if not (made := [check for check in checks if not isinstance(check, str)]):
+        return f"not made: {str(checks[0]).removesuffix('.')}"
+    worst = max(made, key=lambda check: (check.is_off, check.gap - check.gap_by_luck))
+    return (
+        f"{'FAILED, so no row is ok' if worst.is_off else 'passed'}: chances were "
+        f"{100 * worst.gap:.1f} points from what happened, where luck explains "
+        f"{100 * worst.gap_by_luck:.1f}"
+    )
+
+
+def _comparison(advisor: Advisor, plan: Plan) -> str:
+    """What doing nothing means."""
+    task = advisor.task
+    given = listed(f"{n} = {rule.text.removesuffix('.0')}" for n, rule in task.baselines.items())
+    if not (rest := [name for name in task.actions if name not in task.baselines]):
+        return f"the baseline, {given}"
+    text = f"past practice: {listed(rest)} chosen as in the history, which an empty cell stands for"
+    if plan.served.any():
+        contexts = advisor.scenarios(plan.contexts[plan.served][:_SAMPLE_ROWS]).completions[0]
+        if not advisor.planners[0].support.may_stay(contexts).all():
+            text += "; it is not offered where it lay mostly outside the bounds"
+    return (
+        f"the baseline, {given}; and {text}"
+        if given
+        else f"{text}. A `baseline` in the task changes that"
+    )
 
 
 def adjusted_for(advisor: Advisor) -> list[str]:
     """The context, then the other causes of the actions that the method takes into account."""
-    task, method = advisor.task, advisor.recipe.method
+    task, method = advisor.evidence.task, advisor.recipe.method
     if isinstance(method, CmeSingle):
         found = [name for altered in task.allowed_sets for name in method.adjustment(task, altered)]
         return list(dict.fromkeys([*task.context, *found]))

@@ -9,8 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from auf_bench.advice.advisor import Advisor, Recipe
-from auf_bench.advice.summary import summarise
+from auf_bench.advice.advisor import Advisor
+from auf_bench.advice.history.evidence import NO_DRIFT, history_columns
+from auf_bench.advice.planner import Recipe
+from auf_bench.advice.summary import fit_summary, lacking_support, summarise
 from auf_bench.atomic import write_text
 from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_benchmark, load_task
@@ -21,15 +23,15 @@ from auf_bench.progress import Progress, silent
 from auf_bench.specs.builtin import locate
 from auf_bench.specs.documents import parse_document
 from auf_bench.tables.cells import Reading
-from auf_bench.tables.new_rows import typed_like
-from auf_bench.tables.reader import read_rows, typed_rows
+from auf_bench.tables.new_rows import NewRows, typed_like
+from auf_bench.tables.reader import typed_rows
 from auf_bench.tables.sources import from_frame, read_table, split_sheet
 from auf_bench.tables.writer import check_table_path, write_table
 
 
 @dataclass(frozen=True)
 class PlanFiles:
-    """What `recommend` reads and writes. Constructing one checks that no input is overwritten."""
+    """What a command reads and writes. Constructing one checks that no input is overwritten."""
 
     task: str
     history: Path
@@ -72,15 +74,21 @@ def fit(
     """Fit a method to past rows. The result's `recommend(new_rows)` gives the plan.
 
     `params` go to the method. `reading` settles ambiguous cells as the command's options do:
-    `{"decimal": "comma", "percent": "fraction", "missing": ["age=999"]}`. Rows that are left out
-    raise a warning, and input that cannot be used an InputError.
+    `{"decimal": "comma", "percent": "fraction", "missing": ["age=999"]}`. What is odd about the
+    history raises a warning, and input that cannot be used an InputError.
     """
     task = task.task if isinstance(task, Benchmark) else task
     task = task if isinstance(task, Task) else load_task(task)
     recipe, settled = recipe_for(method, seed, params), Reading.of(reading or {})
-    rows = typed_rows(from_frame(history, "history"), task, task.variables, settled)
+    table = from_frame(history, "history")
+    rows = typed_rows(table, task, history_columns(task), settled, keep_blanks=True)
     advisor = Advisor.fit(task, rows, recipe, settled)
-    for note in advisor.notes:
+    # What the task itself declares is no surprise.
+    declared = {"Weights", "Groups" * bool(task.recording.group)}
+    found = [
+        f"{k}: {v}" for k, v in advisor.findings.items() if k not in declared and v != NO_DRIFT
+    ]
+    for note in (*advisor.notes, *found):
         warnings.warn(note, stacklevel=2)
     return advisor
 
@@ -108,26 +116,60 @@ def parse_params(entries: Sequence[str]) -> dict[str, Any]:
 
 
 def recommend(
-    files: PlanFiles, recipe: Recipe, reading: Reading, progress: Progress = silent
+    files: PlanFiles,
+    recipe: Recipe,
+    reading: Reading,
+    progress: Progress = silent,
+    extrapolate: bool = False,
 ) -> Advice:
     """Read the task and both tables, then write the plan and, if asked for, its page."""
     task = load_task(files.task)
-    progress("Reading the tables", 0, 2)
-    table = read_table(files.new, task.context, reading)
-    history = read_rows(files.history, task, reading=reading)
-    new = typed_like(history, table, task.context, reading)
-    if not len(new.frame):
-        raise InputError(f"{table.source}: the table has a header but no rows.")
-    progress(f"Fitting {recipe.name}", 1, 2)
-    advisor = Advisor.fit(task, history, recipe, reading)
-    plan = advisor.plan(new, progress)
-    saved = plan.beside(new.as_saved())
-    write_table(saved, files.out)
+    advisor, new = _fitted_for(task, task.context, files, recipe, reading, progress)
+    plan = advisor.plan(new, progress, extrapolate)
+    write_table(saved := plan.beside(new.as_saved()), files.out)
+    summary = summarise(advisor, plan, extrapolate)
     if files.page is not None:
         from auf_bench.advice.page import plan_page
 
-        write_text(files.page, plan_page(advisor, plan, table, progress))
-    return Advice(saved, summarise(advisor, plan), (*advisor.notes, *table.notes, *plan.warnings))
+        write_text(files.page, plan_page(advisor, plan, new.table, summary))
+    return Advice(saved, summary, (*advisor.notes, *new.table.notes, *plan.warnings))
+
+
+def predict(
+    files: PlanFiles, recipe: Recipe, reading: Reading, progress: Progress = silent
+) -> Advice:
+    """Write the chance of success under the actions that each row gives."""
+    task = load_task(files.task)
+    advisor, new = _fitted_for(
+        task, (*task.context, *task.actions), files, recipe, reading, progress
+    )
+    found = advisor.prediction(new, progress)
+    write_table(saved := found.beside(new.as_saved(), as_prediction=True), files.out)
+    summary = fit_summary(advisor) | {
+        "Rows": f"{found.served.sum():,} of {len(saved):,} have a chance",
+        "Lacking support": lacking_support(found),
+    }
+    return Advice(saved, summary, (*advisor.notes, *new.table.notes, *found.warnings))
+
+
+def _fitted_for(
+    task: Task,
+    names: Sequence[str],
+    files: PlanFiles,
+    recipe: Recipe,
+    reading: Reading,
+    progress: Progress,
+) -> tuple[Advisor, NewRows]:
+    """Both tables are read before the fit, so that a fault in either shows at once."""
+    progress("Reading the tables", 0, 2)
+    table, columns = read_table(files.new, names, reading), history_columns(task)
+    past = read_table(files.history, [*columns, *task.recording.group], reading)
+    history = typed_rows(past, task, columns, reading, keep_blanks=True)
+    new = typed_like(history, table, names, reading)
+    if not len(new.frame):
+        raise InputError(f"{table.source}: the table has a header but no rows.")
+    progress(f"Fitting {recipe.name}", 1, 2)
+    return Advisor.fit(task, history, recipe, reading), new
 
 
 def score(benchmark: str, plan: Path, seed: int = 0, progress: Progress = silent) -> dict[str, str]:

@@ -12,7 +12,18 @@ from auf_bench.cli.commands.experiments import BY_NAME
 from auf_bench.errors import InputError
 
 # In the order in which people meet them. A name outside BY_NAME is a module of `cli.commands`.
-COMMANDS = ("list", "run", "report", "check", "sample", "recommend", "score", "derive", "nhanes")
+COMMANDS = (
+    "list",
+    "run",
+    "report",
+    "check",
+    "sample",
+    "recommend",
+    "predict",
+    "score",
+    "derive",
+    "nhanes",
+)
 
 app = typer.Typer(
     help="Choose actions that avoid an undesired future, and compare the methods that do.",

@@ -5,25 +5,26 @@ from typing import Annotated
 
 import typer
 
+from auf_bench.cli.advice import HistoryOption, MethodOption, ParamOption, SeedOption, TaskArgument
 from auf_bench.cli.reading import Decimal, Encoding, Missing, Percent
 from auf_bench.cli.summary import print_summary
 
 
 def command(
-    task: Annotated[str, typer.Argument(metavar="TASK", help="A task or benchmark file.")],
-    data: Annotated[
-        Path, typer.Option(metavar="HISTORY", help="Past rows: CSV, TSV, xlsx or Parquet.")
-    ],
+    task: TaskArgument,
+    data: HistoryOption,
     new: Annotated[Path, typer.Option("--for", metavar="NEW", help="The rows to decide.")],
     out: Annotated[Path, typer.Option(metavar="PLAN", help="The table to write the plan to.")],
-    method: Annotated[str, typer.Option(help="A name from `list`, or module:Class.")] = "cme-chain",
-    param: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A method parameter. Repeatable.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same plan.")] = 0,
+    method: MethodOption = "cme-chain",
+    param: ParamOption = None,
+    seed: SeedOption = 0,
     report: Annotated[
         Path | None, typer.Option(metavar="PAGE", help="Also write an HTML page of evidence.")
     ] = None,
+    extrapolate: Annotated[
+        bool,
+        typer.Option("--extrapolate", help="Also consider actions that similar cases never got."),
+    ] = False,
     decimal: Decimal = None,
     percent: Percent = None,
     missing: Missing = None,
@@ -38,7 +39,7 @@ def command(
     recipe = recipe_for(method, seed, parse_params(param or []))
     reading = Reading(decimal, percent, tuple(missing or ()), encoding)
     with ProgressBar() as progress:
-        advice = recommend(files, recipe, reading, progress)
+        advice = recommend(files, recipe, reading, progress, extrapolate)
         for warning in advice.warnings:
             progress.say(f"warning: {warning}")
     print_summary(advice.summary | {"Plan": str(out)} | ({"Page": str(report)} if report else {}))

@@ -1,0 +1,113 @@
+"""Which rows share their luck: as the task says, or as the table shows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auf_bench.advice.history.working import Working
+from auf_bench.arrays import Array
+from auf_bench.errors import listed
+from auf_bench.problem.task import Task
+from auf_bench.tables.reader import Rows
+
+# Fewer values than this are levels that someone chose, and each one's mean is its effect. So is a
+# value that a tenth of all rows have.
+_FEWEST_VALUES, _CHOSEN_SHARE = 12, 0.1
+# Rows that would have differed by chance, and did not: e^-10 is no accident.
+_LEAST_AGREEMENTS = 10
+_PROBE_ROWS = 2000
+_SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A group number for each row. Unless a column names them, the residuals have to show them."""
+
+    codes: Array
+    source: str
+    is_named: bool = True
+
+    def describe(self, correlation: float) -> str:
+        return (
+            f"{len(np.unique(self.codes)):,} {self.source}; the rows of one share "
+            f"{correlation:.0%} of their unexplained variation"
+        )
+
+
+def declared(task: Task, rows: Rows) -> Grouping:
+    labels = np.column_stack([rows.labels(name) for name in task.recording.group])
+    codes = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+    codes = np.where((labels < 0).any(axis=1), -1, codes)
+    return Grouping(codes, f"by {listed(task.recording.group)}")
+
+
+def named_in_table(task: Task, rows: Rows) -> Iterator[Grouping]:
+    """Each unused column within which an action never varies, unless it only recodes the action."""
+    table, keys = rows.reader.table, task.recording
+    used = {table.position(str(name)) for name in rows.frame}
+    actions = {name: pd.factorize(rows.frame[name])[0] for name in task.actions}
+    for position, header in enumerate(table.header):
+        if position in used or header in keys.group or table.header.count(header) > 1:
+            continue
+        cells = table.frame.iloc[:_PROBE_ROWS, position]
+        probe = pd.factorize(cells.map(repr).where(cells.notna() & (cells.map(str) != "")))[0]
+        if not (names := [n for n, v in actions.items() if _is_fixed(v[:_PROBE_ROWS], probe)]):
+            continue
+        codes = rows.labels(header)
+        for name in names:
+            values = actions[name]
+            is_finer = codes.max() > values.max() or values.max() >= _FEWEST_VALUES
+            if (
+                is_finer
+                and _is_fixed(values, codes)
+                and _agreements(values, codes) >= _LEAST_AGREEMENTS
+            ):
+                yield Grouping(codes, f"by {header}, within which {name} never varies")
+                break
+
+
+def tied(task: Task, frame: pd.DataFrame) -> Iterator[Grouping]:
+    """Rows that share an exact value of a continuous action, and rows that are copies."""
+    for name in task.actions:
+        codes = pd.factorize(frame[name], sort=True)[0]
+        counts = np.bincount(codes[codes >= 0])
+        if name not in task.categorical and len(counts) >= _FEWEST_VALUES:
+            codes = np.where(counts[codes] > _CHOSEN_SHARE * len(codes), -1, codes)
+            yield Grouping(codes, f"by the exact value of {name}", is_named=False)
+    inputs = [name for name in task.variables if name not in task.outcomes]
+    cases, outcomes = (
+        frame.groupby(n).ngroup().fillna(-1).to_numpy(dtype=int)
+        for n in (inputs, list(task.outcomes))
+    )
+    is_copied = _is_fixed(outcomes, cases) and _agreements(outcomes, cases) >= _LEAST_AGREEMENTS
+    if is_copied and cases.max() >= 2 * _FEWEST_VALUES:
+        yield Grouping(cases, "of rows that are copies of each other")
+
+
+def most_shared(candidates: list[Grouping], working: Working) -> Grouping | None:
+    """The grouping of the largest design effect; the first on a tie."""
+    effects = []
+    for grouping in candidates:
+        _, effect, chance = working.sharing(alone_where_blank(grouping.codes))
+        effects.append(round(effect, 6) if grouping.is_named or chance < _SIGNIFICANT else 0.0)
+    return candidates[int(np.argmax(effects))] if any(effects) else None
+
+
+def alone_where_blank(codes: Array) -> Array:
+    """A row with no group is a group of its own."""
+    return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
+
+
+def _is_fixed(values: Array, codes: Array) -> bool:
+    known = (values >= 0) & (codes >= 0)
+    pairs = codes[known].astype(np.int64) * (values.max() + 1) + values[known]
+    return len(pd.unique(pairs)) == len(pd.unique(codes[known]))
+
+
+def _agreements(values: Array, codes: Array) -> float:
+    """How many rows would differ from an earlier one of their group, if values were random."""
+    known = (values >= 0) & (codes >= 0)
+    shares = np.bincount(values[known]) / max(known.sum(), 1)
+    return float((known.sum() - len(pd.unique(codes[known]))) * (1 - shares @ shares))

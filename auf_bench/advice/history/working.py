@@ -1,0 +1,72 @@
+"""The working regression whose residuals show whether rows share luck, or drift."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc, ndtri
+from scipy.stats import rankdata
+
+from auf_bench.advice.basis import SAMPLE_ROWS, Basis
+from auf_bench.arrays import Array
+from auf_bench.problem.graph import descendants
+from auf_bench.problem.task import Task
+from auf_bench.tables.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Working:
+    """Outcomes on what came before them, for the sample `rows` of a history.
+
+    `targets` (n, t) are the normal scores of the goal's terms, so that no wild value decides.
+    `span` is an orthonormal basis of the features.
+    """
+
+    rows: Array
+    targets: Array
+    span: Array
+    actions: Array  # (n, ·): the linear features of the actions
+    others: Array  # and those of the context and the confounders
+
+    @classmethod
+    def fit(cls, task: Task, data: Dataset, usable: Array) -> "Working":
+        rows = np.flatnonzero(usable & data.decided(task))[:SAMPLE_ROWS]
+        frame, after = data.frame.iloc[rows], descendants(task.dag(), task.actions)
+        before = [n for n in task.variables if n not in (*after, *task.actions, *task.outcomes)]
+        basis = Basis.fit(task, frame, names := [*task.actions, *before])
+        actions = basis.linear(frame, task.actions)
+        features = [np.ones((len(rows), 1)), basis.curved(frame, names, task.actions), actions**3]
+        design = np.hstack(features)[:, : max(len(rows) // 4, 1)]
+        values = {name: frame[name].to_numpy() for name in task.outcomes}
+        ranks = rankdata([term.of(values) for term in task.goal.terms], axis=1).T
+        targets = ndtri((ranks - 0.5) / len(rows))
+        return cls(rows, targets, orthonormal(design), actions, basis.linear(frame, before))
+
+    def unexplained(self, matrix: Array) -> Array:
+        return np.asarray(matrix - self.span @ (self.span.T @ matrix))
+
+    def sharing(self, groups: Array) -> tuple[float, float, float]:
+        """The residuals' intraclass correlation ρ, its design effect, and the chance of one so
+        high among independent rows, by one-way analysis of variance; for the term of highest ρ."""
+        groups, sizes = np.unique(groups[self.rows], return_inverse=True, return_counts=True)[1:]
+        n, count = len(groups), len(sizes)
+        if count < 2 or n - count < 2:
+            return 0.0, 1.0, 1.0
+        residuals = self.unexplained(self.targets)
+        sums = np.array([np.bincount(groups, column) for column in residuals.T])
+        between = (sums**2 / sizes).sum(axis=1)
+        within = np.maximum((residuals**2).sum(axis=0) - between, 1e-9 * n)
+        # The regression has used up degrees of freedom on each side.
+        used = sum((np.bincount(groups, column) ** 2 / sizes).sum() for column in self.span.T)
+        freedom = max(count - used, 1.0), max(n - count - (self.span.shape[1] - used), 1.0)
+        ratio = float((between / freedom[0] / (within / freedom[1])).max())
+        size = (n - sizes @ sizes / n) / (count - 1)
+        correlation = max((ratio - 1) / (ratio - 1 + size), 0.0)
+        chance = fdtrc(*freedom, ratio) * residuals.shape[1]
+        return correlation, 1 + (sizes @ sizes / n - 1) * correlation, float(chance)
+
+
+def orthonormal(matrix: Array, size: float | None = None) -> Array:
+    """A basis of the columns, without directions that are rounding error beside `size`."""
+    sizes, axes = np.linalg.eigh(matrix.T @ matrix)
+    kept = sizes > 1e-9 * (size or sizes.max(initial=0))
+    return np.asarray(matrix @ (axes[:, kept] / np.sqrt(sizes[kept])))

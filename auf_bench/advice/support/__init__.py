@@ -1,0 +1,1 @@
+"""Which actions the history can speak for, in a given context."""
