@@ -141,5 +141,5 @@ class _Job:
         write_fitted(self.generator, mechanisms)
         description = self.document.data.get("description") or f"Fitted to {len(rows):,} rows."
         write_benchmark(self.out, benchmark.task, mechanisms, self.generator.name, description)
-        notes = (*notes, *remarks, *fidelity.doubts(len(rows)))
+        notes = (*notes, *remarks, *fidelity.doubts(len(rows), benchmark.task.graph.parents))
         return Derived(self.files, tuple(fits), real, fidelity, notes)

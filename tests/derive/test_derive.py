@@ -39,10 +39,14 @@ def test_interventions_follow_the_true_effect_through_confounding(derived, succe
         assert success(benchmark, {"x": 0.5}, {"a": a}) == pytest.approx(truth, abs=0.04)
 
 
-def test_auto_takes_trees_only_where_they_are_better(derived):
-    result, _ = derived(TASK, confounded(800, np.square), "auto", trees=60)
+@pytest.mark.parametrize(
+    ("effect", "form"),
+    [(np.negative, "linear"), (np.square, "formula"), (lambda a: 3 * np.sign(a), "trees")],
+)
+def test_auto_takes_the_simplest_form_that_fits(derived, effect, form):
+    result, _ = derived(TASK, confounded(800, effect), "auto", trees=100)
     forms = {fit.name: fit.form for fit in result.fits}
-    assert forms == {"x": "quantiles", "u": "linear", "a": "linear", "y": "trees"}
+    assert forms == {"x": "quantiles", "u": "linear", "a": "linear", "y": form}
 
 
 def test_heaps_rounding_and_signs_are_kept(derived):
@@ -125,11 +129,20 @@ def test_a_mutual_block_keeps_its_dependence_and_a_missing_edge_is_reported(deri
     columns = {"x": x, "a": a, "y": a + 2 * shared, "z": x - 2 * shared + e}
     task = TASK.replace("confounders: [u]", "graph: {y: [a], z: [x]}")
     result, _ = derived(task, columns)
-    assert any("rank correlation of y and z is off" in note for note in result.notes)
+    assert any(re.search("of y and z is off.*probably lacks an edge", n) for n in result.notes)
     result, benchmark = derived(task + "mutual: [[y, z]]", columns, force=True)
     rows = sample(benchmark)
     assert rows["y"].corr(rows["z"]) == pytest.approx(-4 / np.sqrt(30), abs=0.04)
     assert not result.notes
+
+
+def test_a_wrong_form_is_not_blamed_on_the_graph_alone(derived):
+    x, a = np.random.default_rng(0).normal(size=(2, 2000))
+    columns = {"x": x, "a": a, "y": a**3 * np.exp(x) - 2 * a}
+    task = TASK.replace("confounders: [u]", "graph: {y: [x, a]}")
+    notes = derived(task, columns)[0].notes
+    assert any("an edge between them, so a mechanism may have the wrong form" in n for n in notes)
+    assert not any("probably lacks" in note for note in notes)
 
 
 def test_a_missing_edge_between_parents_does_not_rescale_an_effect(derived, success):
@@ -154,7 +167,7 @@ def test_bounds_that_depend_on_the_row_never_cross(derived):
 
 
 @pytest.mark.parametrize("n", [20, 47, 600])
-@pytest.mark.parametrize("mechanism", ["linear", "trees"])
+@pytest.mark.parametrize("mechanism", ["linear", "formula", "trees"])
 def test_the_generator_holds_no_value_of_the_table(derived, n, mechanism):
     rows = {name: np.round(1000 + 10 * x, 3) for name, x in confounded(n).items()}
     result, benchmark = derived(TASK.replace(">= 1", ">= 1000"), rows, mechanism, trees=10)
@@ -185,7 +198,7 @@ def test_maps_rise_and_knots_lie_on_the_distribution(repeats, unit, extrapolate)
     assert ys[0] >= 0 or values.min() < 0
 
 
-@pytest.mark.parametrize("mechanism", ["linear", "trees"])
+@pytest.mark.parametrize("mechanism", ["linear", "formula", "trees"])
 def test_degenerate_columns_are_reproduced(derived, mechanism):
     rows = pd.DataFrame(confounded(300))
     rows = rows.assign(

@@ -13,6 +13,7 @@ from auf_bench.errors import InputError
 from auf_bench.models.forward import forward
 
 FIXTURE = Path(__file__).parent / "format1"
+FORMULAS = FIXTURE.with_name("format2")
 
 
 def test_format_version_1_gives_its_pinned_samples():
@@ -25,6 +26,15 @@ def test_format_version_1_gives_its_pinned_samples():
     assert values["group"].tolist() == ["a", "a", "b", "b"]
     np.testing.assert_allclose(values["dose"], [0, 2, 0.75, 3])
     assert values["response"].tolist() == [4.0, 9.0, 2.1, 5.1]
+
+
+def test_format_version_2_gives_its_pinned_samples():
+    """ratio = 1 + 2 dose / max(size, 0.1), and response = √ratio × exp(z)."""
+    benchmark = pickle.loads(pickle.dumps(load_benchmark(FORMULAS / "tiny.yaml")))
+    known = {"size": np.array([2.0, 1.0, 0.0]), "dose": np.array([3.0, 4.0, 1.2])}
+    values = forward(benchmark.mechanisms, known, benchmark.split_noise(ndtr([[0, 1, 0]] * 4)))
+    assert values["ratio"].tolist() == [4.0, 9.0, 25.0]
+    assert values["response"].tolist() == [2.0, 8.155, 5.0]
 
 
 def test_extreme_noise_gives_finite_values():
@@ -44,7 +54,8 @@ def test_sampling_needs_no_scikit_learn():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "format version 2.*Upgrade"),
+        ('"format_version": 1', '"format_version": 3', "version 3.*up to 2. Upgrade"),
+        ('"format_version": 1', '"format_version": 0', "not a file that `auf-bench derive` wrote"),
         ('"format_version": 1,', "", "not a file that `auf-bench derive` wrote"),
         ("\n}}", "", "cut short"),
         ('"weights": [0, 1]', '"weights": [0]', "dose: the scores do not fit"),
@@ -61,6 +72,22 @@ def test_sampling_needs_no_scikit_learn():
 )
 def test_a_damaged_generator_is_refused(tmp_path, old, new, message):
     shutil.copytree(FIXTURE, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "tiny.fitted.json"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        load_benchmark(tmp_path / "tiny.yaml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"feature": 1', '"feature": 2', "ratio: the scores do not fit"),
+        ('"weights": [2]', '"weights": [2, 3]', "ratio: the scores do not fit"),
+        ('"floor": 0.1', '"floor": 0', "`floor` must be above 0"),
+    ],
+)
+def test_a_damaged_formula_is_refused(tmp_path, old, new, message):
+    shutil.copytree(FORMULAS, tmp_path, dirs_exist_ok=True)
     path = tmp_path / "tiny.fitted.json"
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):

@@ -14,7 +14,7 @@ from auf_bench.problem.expressions import Expression, Texts
 from auf_bench.problem.graph import Graph
 from auf_bench.problem.task import Task
 
-_TRIAL_CONTEXTS = 2**18
+_TRIAL_CONTEXTS = 2**18  # enough to see bounds that cross in one row of 50,000
 
 
 def assemble(
@@ -48,7 +48,7 @@ def _beyond_the_data(task: Task, names: list[str], rows: pd.DataFrame) -> Iterat
         if low.min() < least - slack or high.max() > most + slack:
             yield (
                 f"{name} may be set from {low.min():g} to {high.max():g}, but the table covers "
-                f"only {least:g} to {most:g}. Beyond that, trees are flat and lines extrapolate."
+                f"only {least:g} to {most:g}. Beyond that, effects are flat or extrapolated."
             )
 
 

@@ -12,25 +12,39 @@ from auf_bench.arrays import Array
 from auf_bench.benchmarks.derive.quantiles import decimals_of
 from auf_bench.models.plain import Plain
 from auf_bench.problem.goal import Level
+from auf_bench.problem.graph import Dag, ancestors
 from auf_bench.problem.task import Task
 
 # The largest gaps at which a generator still counts as faithful.
 LIMITS = {"distance": 0.05, "correlation": 0.15, "goal": 0.025}
 
 # What chance alone seldom exceeds, times the square root of the rows, and what to say beyond it.
+# The three are about the 1% points of the KS statistic, of the worst of a few rank correlations
+# (standard error 1), and of a share near a half (standard error 0.5).
 _DOUBTS = {
     "distance": (
         1.6,
-        "generated {variable} is at a distance of {gap:.3f} from the real one. The graph may lack "
-        "an edge between its parents, or the table may repeat near-identical rows.",
+        "generated {variable} is at a distance of {gap:.3f} from the real one. Its mechanism or an "
+        "earlier one may have the wrong form, the graph may lack an edge between its parents, or "
+        "the table may repeat near-identical rows.",
     ),
     "correlation": (
         3.0,
-        "the rank correlation of {variable} and {other} is off by {gap:.3f}. The graph probably "
-        "lacks an edge between them.",
+        "the rank correlation of {variable} and {other} is off by {gap:.3f}. {cause}",
     ),
-    "goal": (1.3, "the goal rate is off by {gap:.3f}. Check the graph's edges among the outcomes."),
+    "goal": (
+        1.3,
+        "the goal rate is off by {gap:.3f}. The mechanism of an outcome or of one of its causes "
+        "may have the wrong form, or the graph may lack an edge among the outcomes.",
+    ),
 }
+# What can put a correlation off, by how the graph relates the two variables.
+_UNRELATED = "The graph makes them independent, so it probably lacks an edge."
+_ADJACENT = (
+    "The graph has an edge between them, so a mechanism may have the wrong form, or an edge may "
+    "be missing elsewhere."
+)
+_INDIRECT = "A mechanism that links them may have the wrong form, or the graph may lack an edge."
 _QUANTILES = 250
 _COLUMNS = ["measure", "variable", "other", "low", "high", "real", "generated", "gap"]
 
@@ -117,14 +131,24 @@ class Fidelity:
         """The rows of a measure, largest gap first."""
         return self.select(measure).sort_values("gap", ascending=False, kind="stable")
 
-    def doubts(self, table_rows: int) -> Iterator[str]:
+    def doubts(self, table_rows: int, parents: Dag) -> Iterator[str]:
         """The worst gap of each measure, if it is over its limit and more than chance gives."""
         for measure, (in_errors, doubt) in _DOUBTS.items():
             for row in self.worst(measure).head(1).to_dict("records"):
                 if row["gap"] > max(LIMITS[measure], in_errors / np.sqrt(table_rows)):
-                    yield doubt.format(**{str(key): value for key, value in row.items()})
+                    fields = {str(key): value for key, value in row.items()}
+                    if measure == "correlation":
+                        fields["cause"] = _cause(row["variable"], row["other"], parents)
+                    yield doubt.format(**fields)
         if self.select("goal")["real"].item() == 0:
             yield "no row of the table meets the goal. Check its thresholds and units."
+
+
+def _cause(a: str, b: str, parents: Dag) -> str:
+    if a in parents[b] or b in parents[a]:
+        return _ADJACENT
+    shared = {a, *ancestors(parents, [a])} & {b, *ancestors(parents, [b])}
+    return _INDIRECT if shared else _UNRELATED
 
 
 def _pair(measure: str, real: float, generated: float, **labels: Any) -> dict[str, Any]:

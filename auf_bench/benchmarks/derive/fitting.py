@@ -15,36 +15,32 @@ from auf_bench.benchmarks.derive.mechanisms import (
     Fitted,
     Inputs,
     Levels,
-    Quantity,
     terms_of,
 )
+from auf_bench.benchmarks.derive.quantities import fit_quantity, is_exact, without_parents
 from auf_bench.benchmarks.derive.scores import Candidate, Problem, constant
 from auf_bench.errors import InputError, unknown
 from auf_bench.models.trees import MAX_TREES
 from auf_bench.numerics.seeds import rng_for
-from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.task import Task
 
 FEWEST_ROWS = 20
 MOST_LEVELS = 100
 MOST_FITTED_ROWS = 50_000
-_FEW_VALUES = 10
-_MAP_DRAWS = 2**17
-# With residuals below this share of its spread, a variable counts as a function of its parents.
-_EXACT = 0.01
-_HEAVY_TAILS = 3.0  # excess kurtosis
+_FEW_VALUES = 10  # as many as a rating scale has
+_HEAVY_TAILS = 3.0  # the excess kurtosis of the Laplace distribution
 
 
 @dataclass(frozen=True)
 class DeriveSettings:
-    """`auto` takes, for each variable, trees if they predict held-out rows clearly better."""
+    """`auto` takes, for each variable, the simplest form that no other beats on held-out rows."""
 
     mechanism: str = "auto"
     trees: int = 300
 
     def __post_init__(self) -> None:
-        if self.mechanism not in (kinds := ("auto", "linear", "trees")):
+        if self.mechanism not in (kinds := ("auto", "linear", "formula", "trees")):
             raise InputError(unknown("mechanism", self.mechanism, kinds))
         if not 1 <= self.trees <= MAX_TREES:
             raise InputError(f"trees must be from 1 to {MAX_TREES:,}, got {self.trees}.")
@@ -133,32 +129,6 @@ def _check_actions(task: Task, columns: dict[str, Array], categories: dict[str, 
                     raise InputError(f"an action's values must occur in the table: {found}")
 
 
-def _best(problem: Problem, settings: DeriveSettings) -> tuple[Candidate, str]:
-    if settings.mechanism == "linear":
-        return problem.linear(), "linear"
-    boosted = problem.boosted(settings.trees)
-    if settings.mechanism == "auto":
-        linear = problem.linear()
-        gain = linear.losses - boosted.losses
-        if gain.mean() <= gain.std() / np.sqrt(len(gain)):
-            return linear, "linear"
-    return boosted, "trees"
-
-
-def _resisting_outliers(
-    problem: Problem, plain: Candidate, settings: DeriveSettings
-) -> tuple[Problem, Candidate]:
-    """Trees on the target's normal scores, if they rank held-out rows better.
-
-    In raw units, a few extreme rows in a leaf would shift the whole distribution there.
-    """
-    ranks = rankdata(problem.target) / (len(problem.target) + 1)
-    tamed = Problem(problem.features, ndtri(ranks) * problem.target.std())
-    rival = tamed.boosted(settings.trees)
-    is_better = rankdata(rival.held_out) @ ranks > rankdata(plain.held_out) @ ranks
-    return (tamed, rival) if is_better else (problem, plain)
-
-
 def _fit_category(
     name: str, levels: Levels, inputs: Inputs, table: _Table, settings: DeriveSettings
 ) -> Fit:
@@ -171,43 +141,65 @@ def _fit_category(
         return Fit(name, mechanism, "frequencies", None)
     left_out = np.setdiff1d(np.unique(codes, return_index=True)[1], table.chosen)
     rows = np.append(table.chosen, left_out)  # so that the sample lacks no level
-    best, form = _best(Problem(table.features(inputs, rows), codes[rows]), settings)
+    problem, rivals = Problem(table.features(inputs, rows), codes[rows]), {}
+    if settings.mechanism != "trees":
+        rivals["linear"] = problem.linear()
+    if settings.mechanism in ("auto", "trees"):
+        rivals["trees"] = problem.boosted(settings.trees)
+    best = rivals[form := _simplest({form: rival.losses for form, rival in rivals.items()})]
     mechanism = Category(kind="category", inputs=inputs, scores=best.scores, levels=levels)
     return Fit(name, mechanism, form, float(1 + best.losses.mean() / (shares @ np.log(shares))))
 
 
 def _fit_quantity(name: str, inputs: Inputs, table: _Table, settings: DeriveSettings) -> Fit:
     column = table.columns[name]
-    explained, is_exact = None, False
-    if inputs:
-        problem = Problem(table.features(inputs, table.chosen), column[table.chosen])
-        best, form = _best(problem, settings)
-        is_exact = best.losses.mean() < _EXACT**2 * column.var()
-        if form == "trees" and not is_exact and kurtosis(problem.target) > _HEAVY_TAILS:
-            problem, best = _resisting_outliers(problem, best, settings)
-        (score,), explained = best.scores, float(1 - best.losses.mean() / problem.target.var())
-        residuals = quantiles.fit_residuals(best.held_out, problem.target)
-        predicted = score([*problem.features.T])
-    else:
-        score, form = constant(column.mean(), 0), "quantiles"
-        residuals, predicted = quantiles.normal_residuals(float(column.std())), score([])
-    # The map is fitted on the real parents. On generated ones it would absorb the errors of the
-    # graph, and rescale this variable's response to hide them.
-    predicted = np.resize(predicted, _MAP_DRAWS)
-    rng = rng_for("map")
-    uniforms = rng.permutation(even_uniforms(_MAP_DRAWS, 1, rng)[:, 0])
-    if is_exact:
-        raw, real = quantiles.identity_map(column)
-    else:
-        drawn = predicted + residuals(predicted, uniforms)
-        raw, real = quantiles.quantile_map(drawn, column, extrapolate=form == "linear")
-    mechanism = Quantity(
-        kind="number",
-        inputs=inputs,
-        scores=[score],
-        residuals=residuals,
-        raw=raw.tolist(),
-        real=real.tolist(),
-        decimals=quantiles.decimals_of(column),
-    )
-    return Fit(name, mechanism, form, explained)
+    if not inputs:
+        return Fit(name, without_parents(column), "quantiles", None)
+    problem = Problem(table.features(inputs, table.chosen), column[table.chosen])
+    rivals = {
+        form: fit_quantity(inputs, column, problem.target, scaled, fit, in_logs)
+        for form, scaled, fit, in_logs in _number_scores(problem, column, settings)
+    }
+    form = _simplest({form: rival.losses for form, rival in rivals.items()})
+    return Fit(name, rivals[form].mechanism, form, rivals[form].explained)
+
+
+def _number_scores(
+    problem: Problem, column: Array, settings: DeriveSettings
+) -> Iterator[tuple[str, Problem, Candidate, bool]]:
+    """Simplest first: each form, the scale that it is fitted on, its fit, and whether in logs."""
+    if settings.mechanism != "trees":
+        yield "linear", problem, (line := problem.linear()), False
+    if settings.mechanism in ("auto", "formula"):
+        # A quantile map would hide that a formula is far off on a few held-out rows.
+        formula = problem.formula(in_logs=False)
+        if formula and formula.losses.mean() < line.losses.mean():
+            yield "formula", problem, formula, False
+        if column.min() > 0:
+            logs = Problem(problem.features, np.log(problem.target))
+            if formula := logs.formula(in_logs=True):
+                yield "log formula", logs, formula, True
+    if settings.mechanism in ("auto", "trees"):
+        yield "trees", *_trees(problem, settings), False
+
+
+def _trees(problem: Problem, settings: DeriveSettings) -> tuple[Problem, Candidate]:
+    """Trees on the target or, if it is heavy-tailed and they rank rows better, its normal scores.
+
+    In raw units, a few extreme rows in a leaf would shift the whole distribution there.
+    """
+    plain = problem.boosted(settings.trees)
+    if is_exact(plain, problem.target) or kurtosis(problem.target) <= _HEAVY_TAILS:
+        return problem, plain
+    ranks = rankdata(problem.target) / (len(problem.target) + 1)
+    normal = Problem(problem.features, ndtri(ranks) * problem.target.std())
+    rival = normal.boosted(settings.trees)
+    is_better = rankdata(rival.held_out) @ ranks > rankdata(plain.held_out) @ ranks
+    return (normal, rival) if is_better else (problem, plain)
+
+
+def _simplest(losses: dict[str, Array]) -> str:
+    """The first form whose rows' losses exceed the best's by at most their standard error."""
+    best = min(losses.values(), key=np.mean)
+    gaps = {form: loss - best for form, loss in losses.items()}
+    return next(form for form, gap in gaps.items() if gap.mean() <= gap.std() / np.sqrt(len(gap)))

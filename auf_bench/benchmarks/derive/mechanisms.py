@@ -17,6 +17,8 @@ from auf_bench.problem.goal import Term
 
 # Residuals are tabulated at evenly spaced normal scores between minus this and this.
 NORMAL_REACH = 4.0
+# exp of this is finite, and beyond any stored `Number`.
+_LARGEST_LOG = 350.0
 
 Levels = Annotated[list[float], Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
 # Each parent's levels, or None for a number.
@@ -44,7 +46,48 @@ class Line(Plain):
         return np.asarray(sum(parts, self.intercept))
 
 
-Score = Annotated[Line | Forest, Field(discriminator="kind")]
+class Factor(Plain):
+    """A feature x as it is, or 1 / x or log x. For those two, x counts as at least `floor`."""
+
+    feature: Annotated[int, Field(ge=0)]
+    form: Literal["value", "inverse", "log"]
+    floor: Number
+
+    @model_validator(mode="after")
+    def _check_floor(self) -> Self:
+        require(self.form == "value" or self.floor > 0, "`floor` must be above 0")
+        return self
+
+    def __call__(self, features: Sequence[Array]) -> Array:
+        if self.form == "value":
+            return features[self.feature]
+        x = np.maximum(features[self.feature], self.floor)
+        return np.asarray(np.log(x) if self.form == "log" else 1 / x)
+
+
+def product(factors: Sequence[Factor], features: Sequence[Array]) -> Array:
+    return np.asarray(reduce(np.multiply, (factor(features) for factor in factors), np.ones(())))
+
+
+class Formula(Plain):
+    """intercept + the weighted sum of the terms, each a product of factors. New in format 2."""
+
+    kind: Literal["formula"]
+    intercept: Number
+    weights: list[Number]
+    terms: list[list[Factor]]
+
+    def fits(self, width: int) -> bool:
+        """Whether it can be evaluated on this many features."""
+        known = all(factor.feature < width for term in self.terms for factor in term)
+        return known and len(self.weights) == len(self.terms)
+
+    def __call__(self, features: Sequence[Array]) -> Array:
+        pairs = zip(self.weights, self.terms, strict=True)
+        return np.asarray(sum((w * product(term, features) for w, term in pairs), self.intercept))
+
+
+Score = Annotated[Line | Formula | Forest, Field(discriminator="kind")]
 
 
 class _Fitted(Plain):
@@ -139,13 +182,17 @@ class Residuals(Plain):
 
 
 class Quantity(_Fitted):
-    """score + residual, mapped piecewise linearly from `raw` to `real`, and rounded."""
+    """score + residual, mapped piecewise linearly from `raw` to `real`, and rounded.
+
+    With `in_logs`, which is new in format 2, it is exp(score + residual) that is mapped.
+    """
 
     kind: Literal["number"]
     residuals: Residuals
     raw: Annotated[list[Number], Field(min_length=1)]
     real: list[Number]
     decimals: Annotated[int, Field(ge=-15, le=15)] | None
+    in_logs: bool = False
 
     @model_validator(mode="after")
     def _check_map(self) -> Self:
@@ -156,7 +203,15 @@ class Quantity(_Fitted):
 
     def __call__(self, values: Values, noise: Array, /) -> Array:
         (score,) = self._evaluate(values)
-        mapped = np.interp(score + self.residuals(score, noise[0]), self.raw, self.real)
+        return self.at(score, noise[0])
+
+    def unmapped(self, score: Array, uniform: Array) -> Array:
+        drawn = score + self.residuals(score, uniform)
+        return np.asarray(np.exp(np.minimum(drawn, _LARGEST_LOG)) if self.in_logs else drawn)
+
+    def at(self, score: Array, uniform: Array) -> Array:
+        """The quantile `uniform` of the variable, given its score."""
+        mapped = np.interp(self.unmapped(score, uniform), self.raw, self.real)
         # Adding zero turns the -0.0 that rounding can give into 0.0.
         return np.asarray(mapped if self.decimals is None else mapped.round(self.decimals) + 0.0)
 

@@ -3,16 +3,22 @@
 import math
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.derive.mechanisms import NORMAL_REACH, Residuals
 
-SMALLEST_GROUP = 5
-_HEAP_SHARE = 0.002
+SMALLEST_GROUP = 5  # the usual least cell size in disclosure control
+_HEAP_SHARE = 0.002  # so that a map has at most 500 heaps
 _GROUP_EDGES = ndtr(np.linspace(-NORMAL_REACH, NORMAL_REACH, 129))
 _NORMAL_SCORES = np.linspace(-NORMAL_REACH, NORMAL_REACH, 25)
 _MOST_STRATA = 20
+_SMALLEST_STRATUM = 2 * SMALLEST_GROUP  # two groups, the fewest that show a spread
+# With residuals below this share of its spread, a variable counts as a function of its parents:
+# they then move no quantile by as much as a histogram shows.
+EXACT = 0.01
+# The usual 1% level. A false alarm costs only the sampling error of a quantile map.
+_SIGNIFICANCE = 0.01
 _MOST_DECIMALS = 6
 # How far the map runs on past the data, in multiples of their range.
 _FAR = 1000
@@ -25,9 +31,7 @@ def knots(values: Array) -> tuple[Array, Array]:
     finely in the tails, and give the mean of at least SMALLEST_GROUP rows.
     """
     n = len(values)
-    distinct, counts = np.unique(values, return_counts=True)
-    before = np.append(0, np.cumsum(counts))
-    is_heap = counts >= max(SMALLEST_GROUP, _HEAP_SHARE * n)
+    distinct, counts, before, is_heap = _tally(values)
     points = []
     for start, end in _groups(before, is_heap):
         low, high = before[start] / n, before[end] / n
@@ -40,16 +44,23 @@ def knots(values: Array) -> tuple[Array, Array]:
     return probabilities, quantiles
 
 
+def _tally(values: Array) -> tuple[Array, Array, Array, Array]:
+    """The distinct values, their counts, the rows before each, and which are heaps."""
+    distinct, counts = np.unique(values, return_counts=True)
+    is_heap = counts >= max(SMALLEST_GROUP, _HEAP_SHARE * len(values))
+    return distinct, counts, np.append(0, np.cumsum(counts)), is_heap
+
+
 def _groups(before: Array, is_heap: Array) -> list[tuple[int, int]]:
     """Ranges of distinct values. A few stray rows next to heaps belong to none."""
     heaps = np.flatnonzero(is_heap)
-    walls = {*heaps, *(heaps + 1), len(is_heap)}
+    bounds = {*heaps, *(heaps + 1), len(is_heap)}
     groups: list[tuple[int, int]] = []
     start = 0
-    for end in sorted({*np.searchsorted(before, _GROUP_EDGES * before[-1]), *walls}):
+    for end in sorted({*np.searchsorted(before, _GROUP_EDGES * before[-1]), *bounds}):
         if before[end] - before[start] >= SMALLEST_GROUP:
             groups.append((start, end))
-        elif end not in walls:
+        elif end not in bounds:
             continue
         elif groups and not is_heap[groups[-1][0]]:
             groups[-1] = (groups[-1][0], end)
@@ -76,12 +87,20 @@ def normal_residuals(spread: float) -> Residuals:
     return Residuals(centres=[0.0], quantiles=[[-NORMAL_REACH * spread, NORMAL_REACH * spread]])
 
 
-def fit_residuals(predicted: Array, values: Array) -> Residuals:
-    """The residuals' quantiles within equal strata of the predictions."""
-    count = int(np.clip(round(math.sqrt(len(values)) / 9), 1, _MOST_STRATA))
-    strata = np.array_split(np.argsort(predicted, kind="stable"), count)
-    spread, residuals = float(values.std()), values - predicted
-    centres = np.sort([predicted[rows].mean() for rows in strata])
+def fit_residuals(predicted: Array, values: Array, scores: Array) -> Residuals:
+    """The quantiles of the held-out residuals, within equal strata of the predictions.
+
+    If the final `scores` take few values, as with categorical parents, each is its own stratum.
+    """
+    centres, counts = np.unique(scores, return_counts=True)
+    if 1 < len(centres) <= _MOST_STRATA and counts.min() >= _SMALLEST_STRATUM:
+        strata = [np.flatnonzero(scores == centre) for centre in centres]
+    else:
+        count = int(np.clip(round(math.sqrt(len(values)) / 9), 1, _MOST_STRATA))
+        strata = np.array_split(np.argsort(predicted, kind="stable"), count)
+        centres = np.sort([predicted[rows].mean() for rows in strata])
+    residuals = values - predicted
+    spread = float(min(values.std(), residuals.std() / EXACT))
     return Residuals(
         centres=tidy(centres, spread).tolist(),
         quantiles=[tidy(_on_normal_scores(residuals[rows]), spread).tolist() for rows in strata],
@@ -95,6 +114,25 @@ def _on_normal_scores(residuals: Array) -> Array:
     beyond = _NORMAL_SCORES - np.clip(_NORMAL_SCORES, scores[0], scores[-1])
     inner = np.interp(_NORMAL_SCORES, scores, quantiles)
     return np.maximum.accumulate(inner + beyond * residuals.std())
+
+
+def could_give(drawn: Array, real: Array) -> bool:
+    """Whether `real` passes for a sample from the distribution of the many values `drawn`.
+
+    G = 2 Σ observed × log(observed / expected) over k bins is tested against χ²(k - 1). The bins
+    are the groups of `knots`, and a heap's bin holds that one value.
+    """
+    distinct, _, before, is_heap = _tally(real)
+    starts = np.array([start for start, _ in _groups(before, is_heap)])[1:]
+    heaps = distinct[is_heap]
+    edges = np.unique([*distinct[starts], *heaps, *np.nextafter(heaps, np.inf)])
+    observed, expected = (
+        np.diff(np.sort(x).searchsorted([-np.inf, *edges, np.inf])) for x in (real, drawn)
+    )
+    seen = observed > 0
+    expected = np.maximum(expected[seen], 0.5) * len(real) / len(drawn)
+    statistic = 2 * observed[seen] @ np.log(observed[seen] / expected)
+    return bool(chdtrc(max(seen.sum() - 1, 1), max(statistic, 0)) > _SIGNIFICANCE)
 
 
 def quantile_map(raw: Array, real: Array, extrapolate: bool) -> tuple[Array, Array]:
@@ -131,7 +169,7 @@ def _limits(real: Array) -> tuple[float, float]:
 
 
 def _tail(xs: Array, ys: Array, last: float, limit: float) -> Array:
-    """(2, 2) knots past the last two: their slope up to `last`, then slope 1. A heap is a wall."""
+    """(2, 2) knots past the last two: their slope up to `last`, then slope 1. A heap ends it."""
     slope = (ys[1] - ys[0]) / (xs[1] - xs[0]) if xs[1] > xs[0] else 0.0
     top = min(ys[1] + slope * (last - xs[1]), limit)
     room = limit - top if slope else 0.0

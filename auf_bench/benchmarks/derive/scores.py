@@ -1,4 +1,4 @@
-"""Linear or boosted scores for one variable, judged on rows that they were not fitted to."""
+"""Linear, formula or boosted scores for one variable, with their held-out predictions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.derive.boosting import Bins, boost, forests_of
-from auf_bench.benchmarks.derive.mechanisms import Line, Score
-from auf_bench.benchmarks.derive.quantiles import SMALLEST_GROUP
+from auf_bench.benchmarks.derive.formulas import fit_formula, floors_of, is_shared
+from auf_bench.benchmarks.derive.mechanisms import Formula, Line, Score
 
 _FOLDS = 5
 # A category with many levels has a forest for each, so it gets fewer rounds.
@@ -40,9 +40,7 @@ class Problem:
     def linear(self) -> Candidate:
         """Least squares, or multinomial logistic regression with a mild penalty."""
         mean, spread = self.features.mean(axis=0), self.features.std(axis=0)
-        # A feature in which only a few rows differ from the rest would learn those very rows.
-        unusual = (self.features != np.median(self.features, axis=0)).sum(axis=0)
-        gain = np.divide(1, spread, out=np.zeros_like(spread), where=unusual >= SMALLEST_GROUP)
+        gain = np.divide(1, spread, out=np.zeros_like(spread), where=is_shared(self.features))
         x = (self.features - mean) * gain
 
         def fit(rows: Array) -> Any:
@@ -55,6 +53,22 @@ class Problem:
             Line(kind="linear", intercept=float(b - w @ mean), weights=w.tolist()) for b, w in lines
         ]
         return self._candidate(scores, held_out)
+
+    def formula(self, in_logs: bool) -> Candidate | None:
+        """A formula, unless it is only the line again. Each fold selects its own terms."""
+        floors = floors_of(self.features)
+
+        def fit(rows: Array) -> Formula:
+            return fit_formula(self.features[rows], self.target[rows], floors, in_logs)
+
+        whole = fit(np.arange(len(self.target)))
+        if not in_logs and len(whole.terms) == is_shared(self.features).sum():
+            return None
+        parts = [
+            np.broadcast_to(fit(train)([*self.features[test].T]), len(test))
+            for train, test in self._folds()
+        ]
+        return self._candidate([whole], np.concatenate(parts))
 
     def boosted(self, most_rounds: int) -> Candidate:
         """Trees, with the number of rounds that does best on the first fold."""

@@ -12,7 +12,8 @@ from auf_bench.models.plain import Plain
 from auf_bench.specs.documents import Document
 from auf_bench.validation import Model, validated
 
-FORMAT_VERSION = 1
+# Version 2 adds formulas and `in_logs`, so every file of version 1 is read as it is.
+FORMAT_VERSION = 2
 MAX_BYTES = 100_000_000
 
 
@@ -47,10 +48,10 @@ def read_plain(path: Path, model: type[Model]) -> Model:
     version = data.pop("format_version", None) if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version}, and this release reads version "
+            f"{path} has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade auf-bench."
         )
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{path} is not a file that `auf-bench derive` wrote. {remedy}")
     try:
         with Document(str(path), data, {}).locating():

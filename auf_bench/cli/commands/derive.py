@@ -17,7 +17,7 @@ def command(
     ],
     out: Annotated[Path, typer.Option(help="The benchmark file to write, such as mine.yaml.")],
     mechanism: Annotated[
-        str, typer.Option(help="linear, trees, or auto: the better one for each variable.")
+        str, typer.Option(help="linear, formula, trees, or auto: the best for each variable.")
     ] = "auto",
     trees: Annotated[int, typer.Option(help="The most boosting rounds for a variable.")] = 300,
     force: Annotated[bool, typer.Option("--force", help="Replace earlier output.")] = False,
