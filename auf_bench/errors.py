@@ -6,7 +6,8 @@ from difflib import get_close_matches
 
 KeyPath = tuple[str | int, ...]
 
-_MOST_NAMES_LISTED = 15
+# As many as a task can have, so that a list of valid names is whole.
+_MOST_NAMES_LISTED = 1000
 
 
 class InputError(ValueError):
@@ -30,11 +31,11 @@ def within(*keys: str | int) -> Iterator[None]:
         raise
 
 
-def listed(names: Iterable[object]) -> str:
-    """Join names with commas, cutting a long list short."""
+def listed(names: Iterable[object], most: int = _MOST_NAMES_LISTED) -> str:
+    """Join names with commas, cutting the list short after `most`."""
     texts = [str(name) for name in names]
-    extra = len(texts) - _MOST_NAMES_LISTED
-    return ", ".join(texts[:_MOST_NAMES_LISTED]) + (f" and {extra} more" if extra > 0 else "")
+    extra = len(texts) - most
+    return ", ".join(texts[:most]) + (f" and {extra} more" if extra > 0 else "")
 
 
 def unknown(kind: str, name: object, valid: Iterable[object]) -> str:

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from auf_bench.advice.plan import CLASH_SUFFIX, PROBABILITIES, SCORE, SUPPORT
+from auf_bench.arrays import Array
 from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.oracle import best_actions
 from auf_bench.benchmarks.worlds import Worlds
@@ -14,9 +16,10 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.progress import Progress
-from auf_bench.tables.categories import Levels, key_of
+from auf_bench.tables.categories import Levels, Spellings, spelling
 from auf_bench.tables.cells import Reading, Table
 from auf_bench.tables.columns import ColumnReader
+from auf_bench.tables.dates import are_dates, read_dates
 from auf_bench.tables.sources import read_table
 
 _BATCH_ROWS, _DRAWS = 256, 2000
@@ -86,10 +89,19 @@ def _columns(table: Table, benchmark: Benchmark, names: list[str]) -> pd.DataFra
     reader, columns = ColumnReader(table, names, Reading()), {}
     for name in names:
         if (texts := benchmark.texts.get(name)) is None:
-            columns[name] = pd.Series(reader.numbers(name, reader.numerals(name)).values)
+            columns[name] = pd.Series(_numbers(reader, name))
             continue
-        levels = Levels({key_of(text): text for text in texts}, is_yes_no=False)
-        columns[name], unseen = levels.read(reader.spellings(name))
+        levels = Levels.fit(
+            Spellings(list(map(spelling, texts)), np.arange(len(texts))), texts, None, False
+        )
+        columns[name], unseen, _ = levels.read(reader.spellings(name))
         if name in benchmark.task.actions and unseen.any():
-            raise table.fault(name, int(unseen.argmax()), "{} is not one of its values.")
+            raise table.fault(name, unseen, "is not one of its values.")
     return pd.DataFrame(columns)
+
+
+def _numbers(reader: ColumnReader, name: str) -> Array:
+    """A benchmark that was derived from dates holds them as days."""
+    if are_dates(reader.table.column(name)):
+        return read_dates(reader, name, None)[0]
+    return reader.numbers(name, reader.numerals(name)).values

@@ -17,3 +17,9 @@ Missing = Annotated[
     list[str] | None, _option("COLUMN=CODE", "A code for a missing value. Repeatable.")
 ]
 Encoding = Annotated[str | None, _option("NAME", "The text encoding, such as cp1251.")]
+DateOrder = Annotated[
+    str | None, _option("ORDER", "For 01/02/24: day-first, month-first or year-first.")
+]
+Exact = Annotated[
+    list[str] | None, _option("COLUMN", "Keep every spelling of a category apart. Repeatable.")
+]

@@ -1,8 +1,9 @@
-"""A table's cells as they were saved, and how its header is matched with a task's names."""
+"""A table's cells as they were saved, and what a user can say about how to read them."""
 
+import encodings
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -15,9 +16,16 @@ import pyarrow.compute as pc
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
+from auf_bench.tables.writer import as_text, unescape_cell
 
-HEADER_SEARCH_ROWS = 100
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+# Ways of writing "not known". Those in NOTHING can be an answer too.
+UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "<na>", "n.a.", "n.a", "\\n", "?", "."}
+UNKNOWN |= {"??", "unknown", "missing", "#value!", "#div/0!", "#ref!", "#name?", "#num!"}
+NOTHING = {"none", "-", "--", "–", "—"}
 
+_CHOICES = {"decimal": ("point", "comma"), "percent": ("points", "fraction"), "dates": DATE_ORDERS}
+_EXACT_FLOATS = 2**53  # a longer whole number is kept as text, as a float would round it
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u00ad"))
 
 
@@ -29,57 +37,45 @@ class Reading:
     percent: str | None = None  # 12% is 12 (points) or 0.12 (fraction)
     missing: tuple[str, ...] = ()  # codes for a missing value, as VALUE or COLUMN=VALUE
     encoding: str | None = None
+    dates: str | None = None  # the order of the parts of 01/02/24
+    exact: tuple[str, ...] = ()  # columns in which every spelling is a category of its own
 
     def __post_init__(self) -> None:
-        for key, valid in (("decimal", ("point", "comma")), ("percent", ("points", "fraction"))):
+        for key, valid in _CHOICES.items():
             if (value := getattr(self, key)) not in (None, *valid):
                 raise InputError(unknown(f"{key} reading", value, valid))
+        if self.encoding and not encodings.search_function(self.encoding.lower()):
+            raise InputError(f"unknown encoding {self.encoding!r}. Give a name such as cp1251.")
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Reading":
-        """From a mapping, in which `missing` is a code or a list of codes."""
-        valid = [field.name for field in fields(cls)]
-        for key in options.keys() - valid:
+        """From a mapping, in which `missing` and `exact` are each one value or a list."""
+        for key in options.keys() - (valid := vars(cls()).keys()):
             raise InputError(unknown("reading option", key, valid))
-        missing = np.atleast_1d(np.array(options.get("missing", ()), dtype=object))
-        return replace(cls(**options), missing=tuple(map(str, missing)))
+        missing, exact = (np.array(options.get(k, ()), object).flat for k in ("missing", "exact"))
+        return replace(cls(**options), missing=tuple(map(str, missing)), exact=tuple(exact))
+
+    def is_exact(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.exact)
 
     def codes(self, name: str) -> list[str]:
         """The missing-value codes that apply to a column."""
         pairs = (entry.rpartition("=") for entry in self.missing)
-        return [code.strip() for key, _, code in pairs if not key or _key(key) == _key(name)]
+        return [code.strip() for key, _, code in pairs if name_key(key) in ("", name_key(name))]
 
 
-class Percent(float):
-    """A spreadsheet number that is shown with a percent sign: 12.0 for 12%."""
-
-    def __str__(self) -> str:
-        return f"{self:.15g}%"
+def visible(text: str) -> str:
+    """Text without its stray spaces, invisible characters and the apostrophe that guards it."""
+    return unescape_cell(" ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split()))
 
 
 def fold(text: str) -> str:
-    """Text without its letter case, stray spaces and invisible characters."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
+    """The visible text, whatever its letter case and the width of its characters."""
+    return visible(unicodedata.normalize("NFKC", text)).casefold()
 
 
-def _key(header: str) -> str:
+def name_key(header: str) -> str:
     return fold(header.replace("_", " "))
-
-
-def count_matches(row: Sequence[object], names: Sequence[str]) -> int:
-    """How many of `names` a would-be header holds."""
-    keys = {_key(str(cell)) for cell in row}
-    return sum(_key(name) in keys for name in names)
-
-
-def find_header(rows: Sequence[Sequence[object]], names: Sequence[str]) -> int:
-    """The first row with the most names in it. With none, the first that is about full."""
-    rows = rows[:HEADER_SEARCH_ROWS]
-    filled = [sum(cell is not None and str(cell).strip() != "" for cell in row) for row in rows]
-    matches = [count_matches(row, names) for row in rows]
-    return max(
-        range(len(rows)), key=lambda i: (matches[i], filled[i] > max(filled) / 2, -i), default=0
-    )
 
 
 @dataclass(frozen=True)
@@ -88,41 +84,29 @@ class Cells:
 
     numbers: Array
     text: Any  # a pyarrow array of trimmed strings
-    percent: Array  # which of the numbers are shown as percentages
+    blank: Array
 
     @classmethod
     def of(cls, column: "pd.Series") -> "Cells":
-        n = len(column)
-        numbers, percent = np.full(n, np.nan), np.zeros(n, dtype=bool)
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            column = column.astype(object)
-        if column.dtype.kind in "iuf":
-            return cls(_floats(column), pa.repeat(pa.scalar("", pa.large_string()), n), percent)
-        if column.dtype == object:
-            cells = column.tolist()
+        numbers = np.full(len(column), np.nan)
+        is_long = column.dtype.kind in "iu" and (column.abs() > _EXACT_FLOATS).any()
+        if column.dtype.kind in "iuf" and not is_long:
+            stored = pa.array(column, from_pandas=True)
+            # A float32 goes through its shortest text, so that its 0.1 stays on the threshold 0.1.
+            stored = stored.cast(pa.string()) if stored.type == pa.float32() else stored
+            numbers, column = np.array(stored.cast(pa.float64())), pd.Series("", column.index)
+        elif column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
+            cells = column.to_numpy(dtype=object)
             stored = np.array([_is_number(cell) for cell in cells], dtype=bool)
-            percent = np.array([isinstance(cell, Percent) for cell in cells], dtype=bool)
-            numbers[stored] = column.to_numpy()[stored].astype(float)
-            column = column.mask(stored)
-        text = pa.array(column.astype("str"), from_pandas=True).cast(pa.large_string())
-        if isinstance(text, pa.ChunkedArray):
-            text = text.combine_chunks()
-        return cls(numbers, pc.utf8_trim_whitespace(pc.fill_null(text, "")), percent)
-
-    @cached_property
-    def blank(self) -> Array:
-        return np.asarray(np.isnan(self.numbers) & (np.asarray(pc.binary_length(self.text)) == 0))
+            numbers[stored], column = cells[stored], pd.Series(cells, dtype=object).mask(stored)
+        text = pa.table([as_text(column).fillna("")], ["text"])[0].combine_chunks()
+        text = pc.utf8_trim_whitespace(text.cast(pa.large_string()))
+        return cls(numbers, text, np.isnan(numbers) & np.asarray(pc.equal(text, "")))
 
 
-def _is_number(cell: object) -> bool:
-    return isinstance(cell, float | Real | Decimal) and not isinstance(cell, bool)
-
-
-def _floats(column: "pd.Series") -> Array:
-    if str(column.dtype).lower().startswith(("float32", "float[")):
-        # Through its shortest text, so that a stored 0.1 stays on the threshold 0.1.
-        return np.array(pa.array(column).cast(pa.string()).cast(pa.float64()), dtype=float)
-    return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+def _is_number(cell: Any) -> bool:
+    is_real = not isinstance(cell, str | bool) and isinstance(cell, float | int | Real | Decimal)
+    return is_real and (isinstance(cell, float) or abs(float(cell)) < _EXACT_FLOATS)
 
 
 @dataclass(frozen=True)
@@ -133,37 +117,31 @@ class Table:
     frame: pd.DataFrame
     separator: str | None = None
     notes: tuple[str, ...] = ()
+    encoding: str | None = None  # of a text file that is not Unicode
 
     @cached_property
     def header(self) -> list[str]:
-        return [str(name).strip() for name in self.frame.columns]
+        return [unescape_cell(str(name).strip()) for name in self.frame.columns]
 
     def position(self, name: str) -> int:
         """Where a variable's column is. An exact spelling wins over another letter case."""
-        found = [i for i, text in enumerate(self.header) if text == name] or [
-            i for i, text in enumerate(self.header) if _key(text) == _key(name)
-        ]
+        found = [i for i, text in enumerate(self.header) if name_key(text) == name_key(name)]
+        found = [i for i in found if self.header[i] == name] or found
         if not found:
-            raise InputError(f"{self.source}: {self._absent(name)}")
+            header = [text[:60] for text in self.header if text] or ["no names"]
+            advice = unknown("column", name, header).replace("Choose from", "The header has")
+            raise InputError(f"{self.source}: the task names an {advice}")
         first = self.frame.iloc[:, found[0]]
         if not all(self.frame.iloc[:, other].equals(first) for other in found[1:]):
-            raise InputError(
-                f"{self.source}: columns {listed(i + 1 for i in found)} are all called {name!r}. "
-                "Rename or remove the ones that are not meant."
-            )
+            problem = f"columns {listed(i + 1 for i in found)} are all called {name!r}"
+            raise InputError(f"{self.source}: {problem}. Rename the ones that are not meant.")
         return found[0]
 
-    def cells(self, name: str) -> Cells:
-        return Cells.of(self.frame.iloc[:, self.position(name)])
+    def column(self, name: str) -> "pd.Series":
+        return self.frame.iloc[:, self.position(name)]
 
-    def fault(self, name: str, row: int, problem: str) -> InputError:
-        """An error about the cell at position `row`. `{}` in `problem` stands for its text."""
-        cell = str(self.frame.iloc[row, self.position(name)]).strip()
-        place = f"{self.source}: row {self.frame.index[row]}, column {name!r}"
-        return InputError(f"{place}: {problem.replace('{}', repr(cell[:60]), 1)}")
-
-    def _absent(self, name: str) -> str:
-        if not any(self.header):
-            return f"the task needs the column {name!r}, but the table has no header."
-        advice = unknown("column", name, [text[:60] for text in self.header if text])
-        return f"the task names an {advice.replace('Choose from', 'The header has')}"
+    def fault(self, name: str, rows: int | Array, problem: str) -> InputError:
+        """An error about the cell at a position, or at the first of some marked rows."""
+        row = rows if isinstance(rows, int) else int(rows.argmax())
+        cell, number = as_text(self.column(name))[row].strip()[:60], self.frame.index[row]
+        return InputError(f"{self.source}: row {number}, column {name!r}: {cell!r} {problem}")

@@ -1,50 +1,46 @@
-"""A sheet of an xlsx workbook as a table, with what its number formats add to the values."""
+"""A sheet of an xlsx workbook as a table, with what its formats and merged cells add to it."""
 
 import datetime
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from openpyxl import load_workbook
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import WorkSheetParser
 
 from auf_bench.errors import InputError, listed, unknown
-from auf_bench.tables.cells import (
-    HEADER_SEARCH_ROWS,
-    Percent,
-    Table,
-    count_matches,
-    find_header,
-    fold,
-)
+from auf_bench.tables.cells import Table, fold
+from auf_bench.tables.layout import HEADER_ROWS, Header, find_header
 
 
-def read_workbook(path: Path, sheet: str | None, names: Sequence[str]) -> Table:
+def read_workbook(path: Path, sheet: str | None, names: list[str]) -> Table:
     """The named sheet, or else the one that has the columns `names`."""
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        try:
-            book = load_workbook(file, read_only=True, data_only=True)
-            title = _choose(book, sheet, names, path)
-            rows = list(_rows(book[title]))
-        except InputError:
-            raise
-        except Exception as error:  # a damaged workbook fails in the zip, XML or cell reader
-            raise InputError(
-                f"{path}: cannot read this as an xlsx workbook ({error}). Save it again as xlsx, "
-                "without a password, or as CSV."
-            ) from None
-    start = find_header(rows, names)
-    cells = pd.DataFrame(rows[start:] or [[]], dtype=object)
-    frame = cells.iloc[1:].set_axis(["" if pd.isna(c) else str(c) for c in cells.iloc[0]], axis=1)
-    frame.index += start + 1
+        book, merges = load_workbook(file, read_only=True, data_only=True), list[Any]()
+        title = _choose(book, sheet, names, path)
+        rows = dict(_rows(book[title], merges))
+    for merge in merges:  # a merged cell speaks for each of its rows
+        if (value := rows.get(merge.min_row, {}).get(merge.min_col)) is not None:
+            for number in filter(rows.__contains__, range(merge.min_row, merge.max_row + 1)):
+                rows[number][merge.min_col] = value
+    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=object).sort_index(axis=1)
+    tall = {n for m in merges for n in range(m.min_row, m.max_row) if n + 1 in rows}
+    header = _header(frame, names, tall)
+    frame = frame.iloc[header.row + 1 :].set_axis(header.names, axis=1)
     return Table(f"{path}#{title}" if len(book.worksheets) > 1 else str(path), frame)
 
 
-def _choose(book: Any, wanted: str | None, names: Sequence[str], path: Path) -> str:
+def _header(frame: pd.DataFrame, names: list[str], tall: set[int]) -> Header:
+    head = frame.iloc[:HEADER_ROWS].fillna("").map(str).to_numpy().tolist() or [[]]
+    return find_header(head, names, frame.index.isin(tall).nonzero()[0])
+
+
+def _choose(book: Any, wanted: str | None, names: list[str], path: Path) -> str:
     titles: list[str] = [sheet.title for sheet in book.worksheets]
     if wanted is not None:
         if found := [title for title in titles if fold(title) == fold(wanted)]:
@@ -52,41 +48,41 @@ def _choose(book: Any, wanted: str | None, names: Sequence[str], path: Path) -> 
         raise InputError(f"{path}: {unknown('sheet', wanted, titles)}")
     scores = {}
     for title in (title for title in titles if book[title].sheet_state == "visible"):
-        if head := [row for row in islice(_rows(book[title]), HEADER_SEARCH_ROWS) if row]:
-            scores[title] = max(count_matches(row, names) for row in head)
+        if head := [row for _, row in islice(_rows(book[title], []), HEADER_ROWS)]:
+            scores[title] = _header(pd.DataFrame(head).sort_index(axis=1), names, set()).matches
     best = [title for title, score in scores.items() if score == max(scores.values())] or titles
     if len(best) > 1 and scores.get(best[0]) == len(names):
-        raise InputError(
-            f"{path}: the sheets {listed(best)} all have the task's columns. Name one, as in "
-            f'"{path}#{best[0]}".'
-        )
+        remedy = f'Name one, as in "{path}#{best[0]}".'
+        raise InputError(f"{path}: any of the sheets {listed(best)} could be meant. {remedy}")
     return best[0]
 
 
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    sheet.reset_dimensions()  # some programs record a wrong size
-    for cells in sheet.iter_rows():
-        row = [_value(cell) for cell in cells]
-        while row and row[-1] is None:
-            row.pop()
-        yield row
+def _rows(sheet: Any, merges: list[Any]) -> Iterator[tuple[int, dict[int, Any]]]:
+    """The filled cells of each row, by number. At the end, merged ranges are added to `merges`.
+
+    openpyxl's public readers make a cell for every gap, or lose the merges; its parser does not.
+    """
+    book, formats = sheet.parent, dict[int, str]()
+    with sheet._get_source() as source:
+        dates = book.epoch, book._date_formats, book._timedelta_formats
+        parser = WorkSheetParser(source, sheet._shared_strings, True, *dates)
+        for number, cells in parser.parse():
+            row = {}
+            for cell in (c for c in cells if c["value"] is not None and str(c["value"]).strip()):
+                if (style := cell["style_id"]) not in formats:
+                    # Without its literal text, in which a % scales nothing.
+                    shown = ReadOnlyCell(sheet, **cell).number_format or ""
+                    formats[style] = re.sub(r'"[^"]*"|[\\_*].|\[[^]]*]', "", shown)
+                row[cell["column"]] = _shown(cell["value"], formats[style])
+            if row:
+                yield number, row
+    merges += parser.merged_cells.mergeCell if parser.merged_cells else []
 
 
-def _value(cell: Any) -> Any:
-    value = cell.value
+def _shown(value: Any, pattern: str) -> Any:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date()
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return value
-    pattern = _placeholders(cell.number_format or "")
-    if "%" in pattern:
-        return Percent(f"{value * 100:.15g}")
-    if isinstance(value, int) and re.fullmatch("00+", pattern):
-        return str(value).zfill(len(pattern))
-    return value
-
-
-@cache
-def _placeholders(number_format: str) -> str:
-    """A number format without its literal text, in which a % scales nothing."""
-    return re.sub(r'"[^"]*"|[\\_*].|\[[^]]*]', "", number_format)
+    if "%" in pattern and type(value) in (int, float):
+        return re.sub(r"\.\d{3}$", r"\g<0>0", f"{value * 100:.15g}") + "%"  # 1.234 is ambiguous
+    is_padded = type(value) is int and len(pattern) > 1 and not pattern.strip("0")
+    return str(value).zfill(len(pattern)) if is_padded else value

@@ -1,38 +1,33 @@
 """A user's table as typed columns for a task's variables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from auf_bench.arrays import Array
+from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.expressions import walk
 from auf_bench.problem.goal import Level
 from auf_bench.problem.syntax import Call, Name
 from auf_bench.problem.task import Task
-from auf_bench.tables.categories import Levels, Spellings
+from auf_bench.tables.categories import Levels, Spellings, key_of
 from auf_bench.tables.cells import Reading, Table
-from auf_bench.tables.columns import ColumnReader
-from auf_bench.tables.numbers import Numerals
-from auf_bench.tables.percent import fraction_columns
+from auf_bench.tables.columns import ColumnReader, Unit
+from auf_bench.tables.dates import Dates, are_dates, read_dates
+from auf_bench.tables.layout import adds_up
 from auf_bench.tables.sources import read_table
 
 MAX_LEVELS = 1000
 _FEW_LEVELS = 12
-
-
-@dataclass(frozen=True)
-class Unit:
-    """How a numeric column was written. One with percent signs was divided by `per`."""
-
-    percent: bool = False
-    per: float = 1.0
-    currency: str = ""
+# 12% as 12 and as 0.12 are 100 times apart. One has to fit the task 10 times better than the other.
+_CLEAR = np.log(10)
+_SAMPLE_ROWS = 10_000
+_Outcomes = pd.DataFrame | None  # as numbers; None while they are being read themselves
+_Typed = tuple["pd.Series", Unit | Levels | Dates]
 
 
 @dataclass(frozen=True)
@@ -42,15 +37,18 @@ class Rows:
     source: str
     frame: pd.DataFrame
     dropped: int
-    kinds: dict[str, Unit | Levels]
+    kinds: dict[str, Unit | Levels | Dates]
     notes: tuple[str, ...]  # what was left out or decided while reading, for the user
     reader: ColumnReader
+    encoding: str | None = None  # of a text file that is not Unicode
 
     def labels(self, name: str) -> Array:
-        """Any column of the table as codes in the order of its values, with -1 for a blank."""
+        """Any column of the table as codes in the order of its texts, with -1 for a blank."""
         found = self.reader.spellings(name)
-        codes = np.unique(["", *found.keys], return_inverse=True)[1][1:] - 1
-        return np.asarray(codes[found.rows])
+        if isinstance(kind := self.kinds.get(name), Levels):
+            return pd.factorize(kind.read(found)[0], sort=True)[0]
+        texts = np.array([text or None for text in found.texts], dtype=object)
+        return np.asarray(pd.factorize(texts, sort=True)[0][found.rows])
 
 
 def read_rows(
@@ -65,38 +63,27 @@ def typed_rows(
     table: Table, task: Task, names: Sequence[str], reading: Reading, keep_blanks: bool = False
 ) -> Rows:
     """The table's rows, in the task's units and with its spelling of categories."""
-    reader = ColumnReader(table, names, reading)
+    reader, source = ColumnReader(table, names, reading), table.source
     if table.frame.empty:
-        raise InputError(f"{table.source}: the table has a header but no rows.")
-    columns = {name: _column(reader, task, name) for name in names}
+        raise InputError(f"{source}: the table has a header but no rows.")
+    outcomes = {name: _column(reader, task, name, None) for name in names if name in task.outcomes}
+    seen = pd.DataFrame({name: values for name, (values, _) in outcomes.items()})
+    evidence = pd.get_dummies(seen, dtype=float) if outcomes else seen
+    columns = {name: outcomes.get(name) or _column(reader, task, name, evidence) for name in names}
     frame = pd.DataFrame({name: values for name, (values, _) in columns.items()}, copy=False)
-    _refuse_sum(table, frame)
-    frame, notes = (frame, []) if keep_blanks else _complete(frame, table.source)
     kinds = {name: kind for name, (_, kind) in columns.items()}
-    for name, kind in kinds.items():
-        if isinstance(kind, Levels):
-            seen = set(frame[name].unique())
-            labels = {key: label for key, label in kind.labels.items() if label in seen}
-            kinds[name] = Levels(labels, kind.is_yes_no)
-    percent = [name for name, kind in kinds.items() if isinstance(kind, Unit) and kind.percent]
-    fractions = set(percent if reading.percent == "fraction" else [])
+    _clear_totals(table, frame, frame[[name for name in kinds if isinstance(kinds[name], Unit)]])
+    frame, notes = (frame, []) if keep_blanks else _complete(frame, source)
+    percent = {name for name, kind in kinds.items() if isinstance(kind, Unit) and kind.percent}
+    scaled = percent if reading.percent == "fraction" else set()
     if percent and reading.percent is None:
-        values = {name: frame[name].ffill().bfill().to_numpy() for name in names}
-        fractions = fraction_columns(task, values, percent, table.source)
-    for name in fractions:
+        scaled = _fractions(task, frame, percent, source)
+    for name in scaled:
         frame[name], kinds[name] = hundredths(frame[name].to_numpy()), Unit(True, per=100.0)
-    for meaning, group in (("0.12", fractions), ("12", set(percent) - fractions)):
-        if group:
-            notes.append(f"{table.source}: 12% is read as {meaning} in {listed(sorted(group))}.")
-    return Rows(
-        table.source, frame, len(table.frame) - len(frame), kinds, (*table.notes, *notes), reader
-    )
-
-
-def hundredths(values: Array) -> Array:
-    """values / 100, as the same floats that typing the fractions would give."""
-    rounded = np.round(exact := values / 100, 12)
-    return np.where(np.isclose(rounded, exact, rtol=1e-15, atol=0), rounded, exact)
+    meanings = {"0.12": sorted(scaled), "12": sorted(percent - scaled)}
+    notes += [f"{source}: 12% is read as {m} in {listed(g)}." for m, g in meanings.items() if g]
+    dropped = len(table.frame) - len(frame)
+    return Rows(source, frame, dropped, kinds, (*reader.notes, *notes), reader, table.encoding)
 
 
 def named_levels(task: Task, name: str) -> list[Level]:
@@ -112,85 +99,128 @@ def named_levels(task: Task, name: str) -> list[Level]:
     return levels
 
 
-def _column(reader: ColumnReader, task: Task, name: str) -> "tuple[pd.Series, Unit | Levels]":
-    named = named_levels(task, name)
-    is_text = any(isinstance(level, str) for level in named)
-    is_arithmetic = not is_text and _is_arithmetic(task, name)
-    if is_text or (name in task.categorical and not is_arithmetic):
-        return _category(reader, task, name)
+def evident_kind(reader: ColumnReader, name: str) -> type[Unit | Levels | Dates]:
+    """What a column is by its own cells, when the task does not say."""
+    if are_dates(column := reader.table.column(name)):
+        return Dates
     found = reader.numerals(name)
-    if not is_arithmetic and not _looks_numeric(found):
-        return _category(reader, task, name)
+    is_mostly = found.is_number.sum() >= max(found.is_text.sum(), 1)
+    return Unit if is_mostly or column[found.is_number].nunique() > _FEW_LEVELS else Levels
+
+
+def has_too_many(found: Spellings) -> int:
+    """The number of different values if they are too many for categories, or else 0."""
+    count = len(set(map(key_of, found.texts)) - {""})
+    return count if count > min(MAX_LEVELS, max(_FEW_LEVELS, len(found.rows) / 2)) else 0
+
+
+def _column(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) -> _Typed:
+    parents = [p for a in task.actions.values() if not isinstance(a, Discrete) for p in a.parents]
+    parents += [term.name for term in task.goal.terms if term.level is None]
+    is_arithmetic = name in parents or (name in task.actions and name not in task.categorical)
+    is_text = any(isinstance(level, str) for level in named_levels(task, name))
+    is_category = is_text or (name in task.categorical and not is_arithmetic)
+    kind = Levels if is_category else Unit if is_arithmetic else evident_kind(reader, name)
+    if kind is Levels:
+        return _category(reader, task, name, outcomes)
+    if kind is Dates:
+        days, dates = read_dates(reader, name, reader.reading.dates)
+        return pd.Series(days), dates
+    found = reader.numerals(name)
     remedy = "" if is_arithmetic else ", or list the column under `categorical` in the task"
     if name in task.outcomes and not found.is_number.any():
         remedy = f', or compare it with a level in the goal, as in {name} == "text"'
-    numbers = reader.numbers(name, found, remedy)
-    reader.refuse_codes(name, numbers.values)
-    return pd.Series(numbers.values), Unit(numbers.percent, currency=numbers.currency)
+    values, unit = reader.numbers(name, found, remedy)
+    reader.refuse_codes(name, values)
+    return pd.Series(values), unit
 
 
-def _is_arithmetic(task: Task, name: str) -> bool:
-    """Whether the task calculates with the variable, so that it has to be a number."""
-    parents = [p for a in task.actions.values() if not isinstance(a, Discrete) for p in a.parents]
-    return (
-        name in parents
-        or (name in task.actions and name not in task.categorical)
-        or any(term.name == name and term.level is None for term in task.goal.terms)
-    )
-
-
-def _looks_numeric(found: Numerals) -> bool:
-    if found.is_number.sum() >= max(found.is_text.sum(), 1):
-        return True
-    distinct = pc.count_distinct(found.cells.text.filter(found.is_number)).as_py()
-    return bool(distinct + len(np.unique(found.cells.numbers)) > _FEW_LEVELS)
-
-
-def _category(reader: ColumnReader, task: Task, name: str) -> "tuple[pd.Series, Levels]":
+def _category(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) -> _Typed:
     found, named = reader.spellings(name), named_levels(task, name)
-    _refuse_identifiers(reader.table, name, found)
-    levels = Levels.fit(found, named, name in task.outcomes)
-    known = list(levels.labels.values())
+    place = f"{reader.table.source}: column {name!r}"
+    if count := has_too_many(found):
+        raise InputError(
+            f"{place} has {count:,} different values in {len(found.rows):,} rows, such as "
+            f"{found.texts[-1][:60]!r}: too many to learn from as categories. Leave an ID out of "
+            "the task, group rare categories, and write a quantity as a plain number."
+        )
+    try:
+        levels = Levels.fit(found, named, outcomes, reader.reading.is_exact(name))
+    except InputError as error:
+        remedy = f'If they are one, spell them alike. If they are two, add --exact "{name}".'
+        raise InputError(f"{place}: {error} {remedy}") from None
+    known = list(dict.fromkeys(levels.labels.values()))
     absent = [level for level in named if level not in known]
     # A listed value of an action may be new, but a goal or bound that names one is a slip.
     if known and absent and (name not in task.actions or len(absent) == len(named)):
         advice = unknown("value", absent[0], known).replace("Choose from", "The table has")
-        raise InputError(f"{reader.table.source}: column {name!r}: the task names an {advice}")
-    return levels.read(found)[0], levels
+        raise InputError(f"{place}: the task names an {advice}")
+    column, _, merged = levels.read(found)
+    reader.note_merged(name, merged)
+    if name in task.outcomes and column.dtype == float and np.all(np.abs(named) < _FEW_LEVELS):
+        reader.refuse_codes(name, column.to_numpy())
+    return column, levels
 
 
-def _refuse_identifiers(table: Table, name: str, found: Spellings) -> None:
-    count = len(found.present)
-    if count > min(MAX_LEVELS, max(_FEW_LEVELS, len(found.rows) / 2)):
-        raise InputError(
-            f"{table.source}: column {name!r} has {count:,} different values in "
-            f"{len(found.rows):,} rows, such as {str(found.written[-1])[:60]!r}: too many to learn "
-            "from as categories. Leave an ID out of the task, group rare categories, and write a "
-            "date or a quantity as a plain number."
-        )
-
-
-def _refuse_sum(table: Table, frame: pd.DataFrame) -> None:
-    """A totals row without a label would pass for a case."""
-    if frame.iloc[-1].isna().any():
-        return
-    for name, column in frame.select_dtypes(float).items():
-        above, last = column.iloc[:-1].dropna(), column.iloc[-1]
-        if abs(last) > 3 * above.abs().max() and np.isclose(last, above.sum(), rtol=1e-6):
-            problem = "{} is the sum of the cells above it. Remove the row of totals."
-            raise table.fault(str(name), len(frame) - 1, problem)
+def _clear_totals(table: Table, frame: pd.DataFrame, values: pd.DataFrame) -> None:
+    """Blank the unlabelled totals that have blanks. A full last row of them passes for a case."""
+    for rows in (frame.isna().any(axis=1).to_numpy(), frame.index == len(frame) - 1):
+        if (is_large := values[rows].abs() > 3 * values[~rows].abs().max()).any(axis=None):
+            is_sum = adds_up(values, rows, "sum", 1e-6) & is_large
+            if frame.loc[totals := is_sum.index[is_sum.any(axis=1)]].notna().all(axis=1).any():
+                problem = "is the sum of the cells above it. Remove the row of totals."
+                raise table.fault(str(is_sum.any().idxmax()), len(frame) - 1, problem)
+            frame.loc[totals] = np.nan
 
 
 def _complete(frame: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
-    blank = frame.isna()
-    if not (incomplete := blank.any(axis=1)).any():
-        return frame, []
-    counts = blank.sum().sort_values(ascending=False, kind="stable")
+    counts, kept = frame.isna().sum().sort_values(ascending=False, kind="stable"), frame.dropna()
     where = listed(f"{name}: {count:,}" for name, count in counts.items() if count)
-    if incomplete.all():
-        raise InputError(
-            f"{source}: every one of the {len(frame):,} rows has a blank in a used column "
-            f"({where}). Fill them in, or leave the column out of the task."
-        )
-    note = f"{source}: left out {incomplete.sum():,} of {len(frame):,} rows for blanks ({where})."
-    return frame[~incomplete].reset_index(drop=True), [note]
+    if kept.empty:
+        problem = f"every one of the {len(frame):,} rows has a blank in a used column ({where})."
+        raise InputError(f"{source}: {problem} Fill them in, or leave the column out of the task.")
+    note = f"left out {len(frame) - len(kept):,} of {len(frame):,} rows for blanks ({where})."
+    return kept.reset_index(drop=True), [f"{source}: {note}"] if where else []
+
+
+def hundredths(values: Array) -> Array:
+    """values / 100, as the same floats that typing the fractions would give."""
+    rounded = np.round(exact := values / 100, 12)
+    return np.where(np.isclose(rounded, exact, rtol=1e-15, atol=0), rounded, exact)
+
+
+def _fractions(task: Task, rows: pd.DataFrame, percent: set[str], source: str) -> set[str]:
+    """Which of the `percent` columns, given in points, the task speaks of as fractions."""
+    sample = rows.ffill().bfill().iloc[:: 1 + len(rows) // _SAMPLE_ROWS]
+    points = {str(name): column.to_numpy() for name, column in sample.items()}
+    groups, found = [{name} for name in percent], set[str]()
+    for names, _ in _misfits(task, points):  # columns in one bound or condition share a reading
+        joined = {name for group in groups if group & names for name in group}
+        groups = [group for group in groups if not group & names] + [joined] * bool(joined)
+    for group in groups:
+        scaled = points | {name: points[name] / 100 for name in group}
+        before, after = (sum(m for _, m in _misfits(task, values)) for values in (points, scaled))
+        if 1e-6 < abs(before - after) < _CLEAR:
+            problem = f"to the task, 12% in {listed(sorted(group))} could be 12 or 0.12."
+            raise InputError(f"{source}: {problem} Add --percent points or --percent fraction.")
+        found |= group if before - after >= _CLEAR else set()
+    return found
+
+
+def _misfits(task: Task, values: Values) -> Iterator[tuple[set[str], float]]:
+    """For each action's range and side of the goal: its columns, and how badly they fit it."""
+    for name, action in task.actions.items():
+        names = {name} if isinstance(action, Discrete) else {name, *action.parents}
+        if name not in task.categorical and names <= values.keys():
+            n = len(sizes := np.abs(values[name]))
+            ends = action.values if isinstance(action, Discrete) else action.limits(values, n)
+            yield names, _misfit(np.nanmax(np.abs(ends)), sizes, (0.5, 1.0))
+    for side in task.goal.constraints:
+        if (names := {term.name for term in side.weights}) <= values.keys():
+            yield names, _misfit(abs(side.bound), abs(side.bound - side.margin(values)), (0.1, 0.9))
+
+
+def _misfit(stated: float, sizes: Array, quantiles: tuple[float, float]) -> float:
+    """The log of the factor between a stated size and those quantiles of the sizes in the data."""
+    low, high = np.quantile(sizes[sizes > 0], quantiles) if (sizes > 0).any() else (stated, stated)
+    return float(max(np.log(low / stated), np.log(stated / high), 0)) if stated > 0 else 0.0

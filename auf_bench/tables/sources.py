@@ -1,30 +1,46 @@
-"""A file or a DataFrame as a table of cells, without the rows that are not data."""
+"""A file or a DataFrame as a table of cells."""
 
+import codecs
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+from charset_normalizer import from_bytes
+from pandas.io.common import get_handle
+from pyreadstat import read_sas7bdat, read_xport
 
-from auf_bench.arrays import Array
-from auf_bench.errors import InputError, listed
-from auf_bench.tables.cells import Cells, Reading, Table, fold
+from auf_bench.errors import InputError
+from auf_bench.tables.cells import Reading, Table
 from auf_bench.tables.csv import read_delimited
-from auf_bench.tables.numbers import Numerals
+from auf_bench.tables.layout import tidied
 
-_WORKBOOKS = (".xlsx", ".xlsm")
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".json", ".pdf")
-_SUMMARY = re.compile(
-    r"(grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|totale|somme"
-    r"|average|avg|mean|median|mittelwert|moyenne"
-)
-_REMARK = re.compile(r"^[#*(]|: |[^\W\d]{2}\S* \S+ \S")
-_SUBTOTAL = r"(?i)^(sub[ -]?total|grand total|zwischensumme)\b"
-_FOOTER_ROWS = 10
+_FORMATS = "Save it as CSV, xlsx, Parquet, Feather, JSON Lines, Stata, SAS or SPSS."
+_UNREAD = r"\.(xlsb?|ods|numbers|json|xml|html?|pdf|docx?|rds|rda|rdata|pkl|h5|db|7z|rar)"
+# Among all code pages, a table's few words are too little to go by.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def _read_transport(path: Path) -> Any:
+    """The format records no count of rows, so only a part of a row at the end shows a cut."""
+    (frame, about), rows = read_xport(path), path.read_bytes().partition(b"*******OBS")[2][67:]
+    if rows[len(frame) * sum(about.variable_storage_width.values()) :].strip():
+        raise ValueError("it is cut short")
+    return frame
+
+
+# Whole numbers beside nulls must not become floats, which would round long IDs.
+_TYPED: dict[str, Callable[[Path], Any]] = {
+    **dict.fromkeys([".parquet", ".pq"], partial(pd.read_parquet, dtype_backend="numpy_nullable")),
+    ".feather": partial(pd.read_feather, dtype_backend="numpy_nullable"),
+    ".dta": pd.read_stata,
+    ".sav": pd.read_spss,
+    ".sas7bdat": lambda path: read_sas7bdat(path)[0],
+    ".xpt": _read_transport,
+}
 
 
 def split_sheet(path: Path) -> tuple[Path, str | None]:
@@ -34,20 +50,18 @@ def split_sheet(path: Path) -> tuple[Path, str | None]:
 
 
 def read_table(path: Path, names: Sequence[str], reading: Reading) -> Table:
-    """The table in a CSV, TSV, xlsx or Parquet file. `names` help to find its header."""
+    """The table in a file, whose suffix names its format. `names` help to find its header."""
     path, sheet = split_sheet(path)
-    suffix = path.suffix.lower()
     if not path.exists() or path.is_dir():
         raise InputError(f"there is no file {str(path)!r}. Check the path.")
-    if suffix in _UNREAD:
-        raise InputError(f"{path}: cannot read {suffix} files. Save it as CSV, xlsx or Parquet.")
-    if suffix in (".parquet", ".pq"):
-        return _read_parquet(path)
-    if suffix in _WORKBOOKS:
-        from auf_bench.tables.excel import read_workbook
-
-        return _tidied(read_workbook(path, sheet, names))
-    return _tidied(read_delimited(path, names, reading.encoding))
+    try:
+        table = _read(path, sheet, list(names), reading.encoding)
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # each library fails on a damaged file in its own ways
+        problem = f"cannot read this as a {path.suffix} file ({str(error).strip()[:200]})."
+        raise InputError(f"{path}: {problem} Save it again, without a password.") from None
+    return table if path.suffix.lower() in _TYPED else tidied(table)
 
 
 def from_frame(frame: object, source: str) -> Table:
@@ -57,71 +71,38 @@ def from_frame(frame: object, source: str) -> Table:
     return Table(source, frame)
 
 
-def _read_parquet(path: Path) -> Table:
-    import pyarrow.parquet as pq
+def _read(path: Path, sheet: str | None, names: list[str], encoding: str | None) -> Table:
+    if (suffix := path.suffix.lower()) in (".xlsx", ".xlsm"):
+        from auf_bench.tables.excel import read_workbook
 
-    try:
-        with pq.ParquetFile(path) as file:
-            # Whole numbers beside nulls must not become floats, which would round long IDs.
-            kinds = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-            frame = file.read().to_pandas(types_mapper=kinds.get)
-    except pa.ArrowException as error:
-        raise InputError(f"{path}: cannot read this as a Parquet file: {error}") from None
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
-    frame.index += 1
-    return Table(str(path), frame)
-
-
-def _tidied(table: Table) -> Table:
-    """Drop blank rows and columns, repeated headers, totals, and notes under the table."""
-    columns = [Cells.of(column) for _, column in table.frame.items()]
-    used = [i for i, cells in enumerate(columns) if table.header[i] or not cells.blank.all()]
-    if not used:
-        return table
-    frame, columns = table.frame.iloc[:, used], [columns[i] for i in used]
-    filled = np.sum([~cells.blank for cells in columns], axis=0)
-    # In a table of one column, a quoted empty cell is a row whose value is blank.
-    keep = frame.iloc[:, 0].notna().to_numpy(copy=True) if len(used) == 1 else filled > 0
-    headers = zip(columns, used, strict=True)
-    keep &= ~np.all([pc.equal(cells.text, table.header[i]) for cells, i in headers], axis=0)
-    extra = np.array(pc.match_substring_regex(columns[0].text, _SUBTOTAL))
-    for row in np.flatnonzero(keep)[::-1][:_FOOTER_ROWS]:
-        if not (extra[row] or _is_summary(columns, row) or _is_note(columns, filled, row)):
-            break
-        extra[row] = True
-    note = f"{table.source}: left out as totals or notes: row {listed(frame.index[extra])}."
-    return replace(table, frame=frame[keep & ~extra], notes=(note,) if extra.any() else ())
+        return read_workbook(path, sheet, names)
+    if suffix in _TYPED:
+        frame = _TYPED[suffix](path)
+        frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+        return Table(str(path), frame.set_axis(frame.index + 1))
+    suffix = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", path.name.lower())).suffix
+    if re.fullmatch(_UNREAD, suffix):
+        raise InputError(f"{path}: cannot read {suffix} files. {_FORMATS}")
+    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+        text, encoding = _decoded(opened.handle.read(), encoding, path)
+    if suffix not in (".jsonl", ".ndjson"):
+        return read_delimited(text, str(path), names, encoding)
+    rows = {n: json.loads(line) for n, line in enumerate(text.split("\n"), 1) if line.strip()}
+    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
+    return Table(str(path), frame, encoding=encoding)
 
 
-def _is_summary(columns: list[Cells], row: int) -> bool:
-    """Whether a last row opens with a label such as Total that is not meant as a category."""
-    first = next((cells for cells in columns if not cells.blank[row]), columns[0])
-    text = first.text[row].as_py()
-    if not _SUMMARY.fullmatch(fold(text).strip(":.")) or text in first.text[:row].unique().tolist():
-        return False
-    among_numbers = Numerals(first).is_number.sum() > max(row / 2, 1)
-    return among_numbers or any(_sums_up(cells, row) for cells in columns if cells is not first)
-
-
-def _sums_up(cells: Cells, row: int) -> bool:
-    """Whether a cell holds the sum, mean or median of those above it, or a formula's blank."""
-    if cells.blank[row]:
-        return row > _FOOTER_ROWS and not cells.blank[:row].all()
-    found = Numerals(cells)
-    for values in map(found.values, ".,"):
-        above = values[:row][np.isfinite(values[:row])]
-        # Summaries that stand above this one are left out of it.
-        for part in (above[: len(above) - skip] for skip in range(3) if len(above) - skip > 1):
-            summaries = [part.sum(), part.mean(), np.median(part)]
-            if np.ptp(part) and np.isclose(values[row], summaries, rtol=1e-3, atol=0).any():
-                return True
-    return False
-
-
-def _is_note(columns: list[Cells], filled: Array, row: int) -> bool:
-    """Whether a last row is a remark alone in the first column, unlike the cells above it."""
-    text = columns[0].text[row].as_py()
-    if len(columns) == 1 or filled[row] > 1 or not _REMARK.search(text):
-        return False
-    above = columns[0].text.filter(filled > 1)
-    return bool(filled[row - 1] == 0 or not pc.any(pc.match_substring(above, " ")).as_py())
+def _decoded(content: bytes, encoding: str | None, path: Path) -> tuple[str, str | None]:
+    """The text, and the name of its encoding unless that is Unicode."""
+    allowed = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
+    # The library's test for prose takes columns of symbols for garbled text, even in valid UTF-8.
+    # With an empty sample it goes by whether the whole file decodes.
+    match = from_bytes(content, 1, 0, cp_isolation=allowed, preemptive_behaviour=False).best()
+    if match is None and b"\0" not in content:
+        remedy = "Save it as CSV UTF-8 or xlsx, or name its encoding, as in --encoding cp1251."
+        raise InputError(f"{path}: this is not {encoding or 'Unicode or Windows-1252'}. {remedy}")
+    if match is None or "\0" in (text := str(match)).rstrip("\0"):
+        raise InputError(f"{path}: this is not text, nor a format that can be read. {_FORMATS}")
+    if not text.strip():
+        raise InputError(f"{path}: this file is empty. A table needs a header and rows.")
+    return text, None if match.encoding.startswith(("utf", "ascii")) else match.encoding

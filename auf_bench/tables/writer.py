@@ -1,6 +1,6 @@
 """Writing a table as CSV, TSV, xlsx or Parquet, so that text stays text in a spreadsheet."""
 
-import math
+import datetime
 import re
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from auf_bench.atomic import replacing
 from auf_bench.errors import InputError, listed
@@ -28,6 +29,14 @@ def unescape_cell(text: str) -> str:
     return text[1:] if text[:1] == "'" and escape_cell(text[1:]) == text else text
 
 
+def as_text(column: "pd.Series") -> "pd.Series":
+    """Any column as text, with bytes in hexadecimal. A missing value stays missing."""
+    if column.dtype.kind in "OS" and not isinstance(column.dtype, pd.StringDtype):
+        cells = [cell.hex() if isinstance(cell, bytes) else cell for cell in column.tolist()]
+        column = pd.Series(cells, dtype=object)
+    return column.astype("str").reset_index(drop=True)
+
+
 def check_table_path(path: Path) -> None:
     """Refuse a path that `write_table` cannot use, before any work is spent on it."""
     if path.is_dir():
@@ -40,9 +49,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write `frame`, without its index, atomically and in the format that the suffix names."""
     check_table_path(path)
     if path.suffix.lower() == ".xlsx" and len(frame) > _SHEET_ROWS:
-        raise InputError(
-            f"{path}: a sheet holds {_SHEET_ROWS:,} rows, got {len(frame):,}. Use .csv or .parquet."
-        )
+        raise InputError(f"{path}: a sheet holds only {_SHEET_ROWS:,} rows. Use .csv or .parquet.")
     with replacing(path) as scratch:
         _WRITERS[path.suffix.lower()](frame, scratch)
 
@@ -52,36 +59,29 @@ def _arrow(column: "pd.Series") -> Any:
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        return pa.array(column.astype("str"), from_pandas=True)
+        return pa.array(as_text(column), from_pandas=True)
 
 
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    columns = [_as_text(column) for _, column in frame.items()]
+    columns = [_fields(column) for _, column in frame.items()]
     # Older releases of Python leave a carriage return unquoted unless the lines end in one.
     has_return = any(column.str.contains("\r", regex=False).any() for column in columns)
-    pd.DataFrame(dict(enumerate(columns))).to_csv(
-        path,
-        sep=separator,
-        header=[escape_cell(str(name)) for name in frame.columns],
-        index=False,
-        lineterminator="\r\n" if has_return else "\n",
-    )
+    header, end = [escape_cell(str(name)) for name in frame], "\r\n" if has_return else "\n"
+    fields = pd.DataFrame(dict(enumerate(columns)))
+    fields.to_csv(path, sep=separator, header=header, index=False, lineterminator=end)
 
 
-def _as_text(column: "pd.Series") -> "pd.Series":
+def _fields(column: "pd.Series") -> "pd.Series":
     """Numbers in their shortest form (7, not 7.0), and text that a spreadsheet will not run."""
     values = _arrow(column)
     if pa.types.is_floating(values.type) or pa.types.is_integer(values.type):
         return pd.Series(values.cast(pa.string()), dtype="str")
-    text = column.astype("str").reset_index(drop=True)
+    text = as_text(column)
     return text.mask(text.str.contains(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
 
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    import pyarrow.parquet as pq
-
-    arrays = [_arrow(column) for _, column in frame.items()]
-    pq.write_table(pa.table(arrays, names=list(map(str, frame.columns))), path)
+    pq.write_table(pa.table([_arrow(c) for _, c in frame.items()], list(map(str, frame))), path)
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
@@ -93,9 +93,13 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:
-        if value is None or (isinstance(value, int | float) and math.isfinite(value)):
+        # A sheet has no dates before 1900 or in a time zone, and rounds long whole numbers.
+        is_date = isinstance(value, datetime.date) and value.year >= 1900
+        is_number = isinstance(value, int | float) and abs(value) < 1e15
+        if value is None or is_number or (is_date and getattr(value, "tzinfo", None) is None):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", str(value)))
+        value = value.hex() if isinstance(value, bytes) else str(value)
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
         text.data_type = "s"  # never a formula or an error code
         return text
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from auf_bench.cli.reading import Decimal, Encoding, Missing, Percent
+from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
         str, typer.Argument(metavar="TASK", help="A task file, or a benchmark whose graph to use.")
     ],
     data: Annotated[
-        Path, typer.Option(metavar="TABLE", help="The real table: CSV, TSV, xlsx or Parquet.")
+        Path, typer.Option(metavar="TABLE", help="The real table: CSV, xlsx, Parquet and more.")
     ],
     out: Annotated[Path, typer.Option(help="The benchmark file to write, such as mine.yaml.")],
     mechanism: Annotated[
@@ -25,6 +25,8 @@ def command(
     percent: Percent = None,
     missing: Missing = None,
     encoding: Encoding = None,
+    dates: DateOrder = None,
+    exact: Exact = None,
 ) -> None:
     """Fit a semi-synthetic benchmark to a real table."""
     from auf_bench.api.derive import Options, derive
@@ -32,7 +34,7 @@ def command(
     from auf_bench.cli.progress import ProgressBar
     from auf_bench.tables.cells import Reading
 
-    reading = Reading(decimal, percent, tuple(missing or ()), encoding)
+    reading = Reading(decimal, percent, tuple(missing or ()), encoding, dates, tuple(exact or ()))
     options = Options(mechanism, trees, force, reading)
     with ProgressBar() as progress:
         derived = derive(task, data, out, options, progress)

@@ -84,7 +84,7 @@ def test_binary_formats_in_and_out(suffix, recommend, history, new):
     getattr(history, f"to_{kind}")(f"h.{suffix}")
     getattr(new.assign(id="007"), f"to_{kind}")(f"n.{suffix}")
     assert recommend(data=f"h.{suffix}", new=f"n.{suffix}", out=f"p.{suffix}").status == 0
-    options = {"dtype": {"id": str}} if suffix == "xlsx" else {}
+    options = {"dtype": {"id": str}, "engine": "openpyxl"} if suffix == "xlsx" else {}
     plan = getattr(pd, f"read_{kind}")(f"p.{suffix}", **options)
     expected = pd.read_csv("plan.csv")[PLANNED]
     pd.testing.assert_frame_equal(plan[PLANNED], expected, check_dtype=False)
