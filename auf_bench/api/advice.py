@@ -22,6 +22,7 @@ from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.specs.builtin import locate
 from auf_bench.specs.documents import parse_document
+from auf_bench.specs.graph_files import graph_file
 from auf_bench.tables.cells import Reading
 from auf_bench.tables.new_rows import NewRows, typed_like
 from auf_bench.tables.reader import typed_rows
@@ -45,6 +46,8 @@ class PlanFiles:
             "history": split_sheet(self.history)[0],
             "table of new rows": split_sheet(self.new)[0],
         }
+        if graph := graph_file(taken["task"]):
+            taken["graph"] = graph
         for name, output in (("plan", self.out), ("page", self.page)):
             if output is not None:
                 _refuse_overwriting(output, taken)

@@ -23,7 +23,9 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.progress import Progress, silent
 from auf_bench.specs.builtin import DATA, locate
 from auf_bench.specs.documents import read_document
+from auf_bench.specs.graph_files import graph_file
 from auf_bench.tables.cells import Reading
+from auf_bench.tables.dates import Dates
 from auf_bench.tables.reader import read_rows
 from auf_bench.tables.sources import split_sheet
 
@@ -86,7 +88,9 @@ def derive(
     job = _Job(path, Path(out), options)
     job.check_outputs(job.files, [split_sheet(data)[0]], options.force)
     rows = read_rows(data, job.task, reading=options.reading)
-    return job.run(rows.frame, rows.notes, progress)
+    dates = [name for name, kind in rows.kinds.items() if isinstance(kind, Dates)]
+    notes = [f"{name} is a date. The benchmark has it in days since 1970-01-01." for name in dates]
+    return job.run(rows.frame, (*rows.notes, *notes), progress)
 
 
 def rebuild_nhanes(
@@ -115,6 +119,7 @@ class _Job:
         self.files = (out, self.generator, *(Path(f"{self.figure}.{e}") for e in ("png", "pdf")))
         entries = (self.document.data.get("variables") or {}).values()
         self.inputs = [task, *(task.parent / e["fitted"] for e in entries if isinstance(e, dict))]
+        self.inputs += filter(None, [graph_file(task)])
 
     def check_outputs(self, outputs: Iterable[Path], inputs: list[Path], force: bool) -> None:
         present = [path for path in outputs if path.exists()]

@@ -12,6 +12,7 @@ from auf_bench.problem.graph import ordered
 from auf_bench.problem.task import Task
 from auf_bench.specs.builtin import locate
 from auf_bench.specs.documents import read_document
+from auf_bench.specs.graph_files import task_with_graph_file
 from auf_bench.specs.task_schema import FittedEntry
 from auf_bench.specs.tasks import read_spec, simulated_task, stated_task
 
@@ -37,6 +38,8 @@ def _load(path: Path) -> Task | Benchmark:
     document = read_document(path)
     with document.locating():
         spec, goal = read_spec(document.data)
+        if isinstance(spec.graph, str):
+            return task_with_graph_file(spec, goal, path.parent / spec.graph)
         if spec.variables is None:
             return stated_task(spec, goal)
         with within("variables"):

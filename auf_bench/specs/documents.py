@@ -65,16 +65,21 @@ class Document:
             raise InputError(f"{place}{error}") from None
 
 
-def read_document(path: Path) -> Document:
-    """Read a YAML file, in UTF-8 or (with a byte-order mark) UTF-16."""
+def read_limited(path: Path) -> bytes:
+    """The content of a file that people write by hand, and so is small."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read this file: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a YAML file may have {MAX_BYTES:,} bytes. Is this a table?")
-    return parse_document(content, str(path))
+        raise InputError(f"{path}: this file may have {MAX_BYTES:,} bytes. Is it a table?")
+    return content
+
+
+def read_document(path: Path) -> Document:
+    """Read a YAML file, in UTF-8 or (with a byte-order mark) UTF-16."""
+    return parse_document(read_limited(path), str(path))
 
 
 def parse_document(content: str | bytes, name: str) -> Document:
@@ -87,7 +92,7 @@ def parse_document(content: str | bytes, name: str) -> Document:
         context = f" ({error.context} on line {start.line + 1})" if start else ""
         raise InputError(
             f"{name}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}{context}. "
-            "Indent with spaces, and put quotes around a value that holds : # [ or {."
+            "Indent with spaces, and put quotes around a value that holds : ? # [ or {."
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{name}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -143,6 +148,8 @@ class _Builder:
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise self.fault(key_node, "a key must be a name, not a list or a mapping.")
+            if key_node.style is None and not key_node.value:
+                raise self.fault(key_node, "put quotes around a ? or : that is meant as text.")
             key = self.text(key_node).removeprefix("`").removesuffix("`")
             if key_node.style is None and key.count(")") > key.count("("):
                 raise self.fault(key_node, "inside { }, put quotes around a value with a comma.")

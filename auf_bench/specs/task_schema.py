@@ -87,7 +87,7 @@ class TaskFile(Schema):
     context: Names = Field(default_factory=list)
     actions: Annotated[dict[Name, ActionEntry], Field(min_length=1, max_length=MAX_VARIABLES)]
     goal: Annotated[list[str], Field(max_length=MAX_GOAL_LINES), BeforeValidator(_as_optional_list)]
-    graph: Annotated[dict[Name, Names], Field(max_length=MAX_VARIABLES)] | None = None
+    graph: Annotated[dict[Name, Names], Field(max_length=MAX_VARIABLES)] | str | None = None
     confounders: Annotated[Names | None, BeforeValidator(_as_list)] = None
     variables: (
         Annotated[dict[Name, float | str | FittedEntry], Field(max_length=MAX_VARIABLES)] | None

@@ -86,7 +86,7 @@ def _layered_graph(spec: TaskFile, goal: Goal) -> Graph:
 
 
 def _listed_graph(spec: TaskFile, goal: Goal) -> Graph:
-    edges = spec.graph or {}
+    edges = spec.graph if isinstance(spec.graph, dict) else {}
     in_graph = [n for child, parents in edges.items() for n in (*parents, child)]
     known = dict.fromkeys([*spec.context, *in_graph, *(n for block in spec.mutual for n in block)])
     _require_roles_in(spec, goal, known, "variable of the graph")
