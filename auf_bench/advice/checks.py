@@ -94,7 +94,11 @@ def _check_bounds(name: str, bounds: tuple[Array, Array], past: Array) -> list[s
             f"{stated} are wholly outside the history, which has {_span(past)}. {_UNITS}"
         )
     size, past_size = max(abs(low).max(), abs(high).max()), np.abs(past).max()
-    if size <= 1 < 20 * size < past_size <= 100 and np.median(np.abs(past)) > 5 * size:
+    # A small cap is honest unless it spans the history as a percentage and few rows lie under it.
+    is_hundredth = size == 1 or past_size / 2 <= 100 * size <= 2 * past_size
+    is_rare = np.mean((past != 0) & (np.abs(past) <= size)) < 0.05
+    is_small = size <= 1 < 20 * size < past_size <= 100 and np.median(np.abs(past)) > 5 * size
+    if is_small and is_hundredth and is_rare:
         raise InputError(
             f"{stated} look like fractions, but the history has {_span(past)}. {_UNITS}"
         )
