@@ -65,7 +65,7 @@ class Document:
             raise InputError(f"{place}{error}") from None
 
 
-def read_limited(path: Path) -> bytes:
+def read_limited(path: Path, kind: str) -> bytes:
     """The content of a file that people write by hand, and so is small."""
     try:
         with path.open("rb") as file:
@@ -73,13 +73,13 @@ def read_limited(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"{path}: cannot read this file: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: this file may have {MAX_BYTES:,} bytes. Is it a table?")
+        raise InputError(f"{path}: a {kind} file may have {MAX_BYTES:,} bytes. Is this a table?")
     return content
 
 
 def read_document(path: Path) -> Document:
     """Read a YAML file, in UTF-8 or (with a byte-order mark) UTF-16."""
-    return parse_document(read_limited(path), str(path))
+    return parse_document(read_limited(path, "YAML"), str(path))
 
 
 def parse_document(content: str | bytes, name: str) -> Document:

@@ -15,7 +15,7 @@ from auf_bench.specs.documents import read_document, read_limited
 from auf_bench.specs.task_schema import MAX_VARIABLES, TaskFile
 from auf_bench.specs.tasks import stated_task
 
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|/\*.*?\*/|(?://|#)[^\n]*', re.DOTALL)
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|/\*.*?\*/|(?://|#)[^\r\n]*', re.DOTALL)
 _OPENING = re.compile(
     r'\b(?:(?P<gml>graph)\s*\[|(?P<kind>digraph|graph|p?dag|mag|pag)\b\s*(?:[\w.]+|"[^"]*")?\s*\{)',
     re.IGNORECASE,
@@ -64,7 +64,7 @@ def task_with_graph_file(spec: TaskFile, goal: Goal, path: Path) -> Task:
 
 def read_diagram(path: Path, roles: Collection[str]) -> Diagram:
     """Read a graph file, whose content shows its language. It should have the names `roles`."""
-    content = read_limited(path)
+    content = read_limited(path, "graph")
     try:
         text = content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -81,7 +81,9 @@ def _with_graph(spec: TaskFile, parents: Dag) -> TaskFile:
 
 
 def _parse(text: str) -> tuple[dict[str, Marks], list[Edge]]:
-    text = _COMMENT.sub(lambda found: found[1] or " ", text).replace("\xa0", " ")
+    text = (
+        _COMMENT.sub(lambda found: found[1] or " ", text).replace("\xa0", " ").replace("\r", "\n")
+    )
     if not (opening := _OPENING.search(text)):
         raise InputError(
             "this is not a graph in DOT (digraph {...}), dagitty (dag {...}) or GML (graph [...])."

@@ -34,6 +34,7 @@ def gml(nodes, pairs):
 NODES = "".join(f'node[ id "{n}" label "{n}"]' for n in "zay")
 TRIANGLES = [
     "digraph { z -> a -> y; z -> y }",
+    "digraph {\r# loans\rz -> a -> y\rz -> y\r}",
     'strict digraph "G" {\r\n// the graph [v2]\r\nz [label="Zone #1"]; z -> {a, y}; a -> y; }',
     "digraph { a -> z [dir=back]; a -> y; z -> y; y -> z [style=invis] }",
     "digraph { edge [dir=both arrowtail=none]; 0 [label=z] 1 [label=a] 2 [label=y] 0->1->2 0->2 }",
