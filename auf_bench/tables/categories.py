@@ -18,7 +18,7 @@ _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]+)?")
 _WHOLE = re.compile(r"[-+]?[0-9]+([.,]00?)?")
 # How often chance alone may tell apart the spellings of a column that has only slips of typing.
-_FALSE_ALARM = 1e-3
+_ALARM = 1e-3
 
 
 def spelling(level: Level) -> str:
@@ -129,7 +129,7 @@ class Levels:
         merged = [f"{t!r} as {first[v]!r}" for t, v in labels.items() if first.get(v, t) != t]
         is_text = any(isinstance(label, str) for label in first)
         column = pd.Series(list(labels.values()), dtype="str" if is_text else float)
-        unseen = column.isna().to_numpy() & [text != "" for text in labels]
+        unseen = column.isna().to_numpy() & np.array(list(labels), dtype=object).astype(bool)
         return column.take(found.rows).reset_index(drop=True), unseen[found.rows], merged
 
     def _label(self, text: str, found: Spellings) -> Level | None:
@@ -147,8 +147,7 @@ def _told_apart(
 ) -> set[str]:
     """The keys whose spellings are different categories. Unclear ones are refused."""
     several = {key: texts for key, texts in groups.items() if len(texts) > 1 and key not in stated}
-    level = _FALSE_ALARM / max(len(several), 1)
-    differ = {key for key in several if _p_value(several[key], found, outcomes) < level}
+    differ = {k for k in several if _p_value(several[k], found, outcomes) * len(several) < _ALARM}
     numbers = {key for key, texts in several.items() if all(map(_NUMBER.fullmatch, texts))}
     decimals = {key for key in numbers if not all(map(_WHOLE.fullmatch, several[key]))}
     codes = {k for k in several if _is_code(k) and len({t.rstrip(".") for t in several[k]}) > 1}

@@ -26,7 +26,7 @@ NOTHING = {"none", "-", "--", "–", "—"}
 
 _CHOICES = {"decimal": ("point", "comma"), "percent": ("points", "fraction"), "dates": DATE_ORDERS}
 _EXACT_FLOATS = 2**53  # a longer whole number is kept as text, as a float would round it
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u00ad"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f\u00ad"))
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Cells:
         numbers = np.full(len(column), np.nan)
         is_long = column.dtype.kind in "iu" and (column.abs() > _EXACT_FLOATS).any()
         if column.dtype.kind in "iuf" and not is_long:
-            stored = pa.array(column, from_pandas=True)
+            stored = pa.array(column.to_numpy(na_value=np.nan))
             # A float32 goes through its shortest text, so that its 0.1 stays on the threshold 0.1.
             stored = stored.cast(pa.string()) if stored.type == pa.float32() else stored
             numbers, column = np.array(stored.cast(pa.float64())), pd.Series("", column.index)
@@ -128,8 +128,9 @@ class Table:
         found = [i for i, text in enumerate(self.header) if name_key(text) == name_key(name)]
         found = [i for i in found if self.header[i] == name] or found
         if not found:
-            header = [text[:60] for text in self.header if text] or ["no names"]
+            header = [text[:60] for text in self.header if text]
             advice = unknown("column", name, header).replace("Choose from", "The header has")
+            advice = advice if header else f"unknown column {name!r}: the table has no header."
             raise InputError(f"{self.source}: the task names an {advice}")
         first = self.frame.iloc[:, found[0]]
         if not all(self.frame.iloc[:, other].equals(first) for other in found[1:]):

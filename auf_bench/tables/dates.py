@@ -1,17 +1,19 @@
 """Dates as people write them, as days since 1970-01-01."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.tables.cells import DATE_ORDERS, NOTHING, UNKNOWN
+from auf_bench.tables.cells import DATE_ORDERS, NOTHING, UNKNOWN, name_key
 from auf_bench.tables.columns import ColumnReader
 from auf_bench.tables.writer import as_text
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:1[89]|2[01])\d\d"
+_NAMED = rf"{_YEAR}(\W{_MONTH}|-w\d\d$)|.*{_MONTH}.*{_YEAR}"
 # pandas guesses at the order of three numbers, so each order is spelt out. A ~ marks the year.
 _THREE = r"^(?:[a-z]+,? )?(\d\d?)[-./] ?(\d\d?)[-./] ?(\d\d|\d{4})\b"
 _ORDERS = (r"~\3-\2-\1", r"~\3-\1-\2", r"~\1-\2-\3")
@@ -26,7 +28,10 @@ _REWRITES = {
     r"~(69|[7-9]\d)": r"19\1",
 }
 # pandas would also take 12, May, 2019.11 or 3.1.2 for a date.
-_DATE = rf"{_YEAR}(-(0?[1-9]|1[0-2])\b|[./]\d+[./]|\d{{4}}($|t)|\W{_MONTH})|.*{_MONTH}.*{_YEAR}"
+_DATE = rf"{_YEAR}([-./](0?\d|1[0-2])[-./]\d\d?|-(0?\d|1[0-2])$|\d{{4}})($|[ t,])|{_NAMED}"
+# A spreadsheet's days from 1982 to 2064 look like any number, so the column's name has to tell.
+_SERIAL, _SERIAL_OF_1970 = r"[345]\d{4}(\.\d+)?", 25569
+_DATE_NAME = re.compile(r"day|week|month|datum|fecha|(.*(?<!to) )?date( .*)?")
 _SAMPLE_ROWS = 500
 
 
@@ -40,14 +45,18 @@ class Dates:
 def are_dates(column: "pd.Series") -> bool:
     """Whether most of a column's values are dates in some order, or all if they are numbers too."""
     texts = _texts(column.dropna().iloc[:_SAMPLE_ROWS]).dropna().drop_duplicates()
+    if _DATE_NAME.fullmatch(name_key(str(column.name))) and texts.str.fullmatch(_SERIAL).all():
+        return not texts.empty
     is_date = ~np.isnan(_readings(texts)).all(axis=0)
     return bool(is_date.sum() > (len(texts) - 1 if "".join(texts).isdigit() else len(texts) / 2))
 
 
 def read_dates(reader: ColumnReader, name: str, order: str | None) -> tuple[Array, Dates]:
     """The column in days. Its own cells settle the order of day and month before `order` does."""
-    column, codes = reader.table.column(name), reader.reading.codes(name)
-    rows, texts = pd.factorize(_texts(column, *codes), use_na_sentinel=False)
+    cells = _texts(reader.table.column(name), *reader.reading.codes(name))
+    rows, texts = pd.factorize(cells, use_na_sentinel=False)
+    if texts.dropna().str.fullmatch(_SERIAL).all():
+        return texts.astype(float).to_numpy()[rows] - _SERIAL_OF_1970, Dates()
     readings = _readings(pd.Series(texts))[:, rows]
     failed = np.isnan(readings) & pd.notna(texts)[rows]
     if not (valid := np.flatnonzero(~failed.any(axis=1)).tolist()):
@@ -66,9 +75,8 @@ def read_dates(reader: ColumnReader, name: str, order: str | None) -> tuple[Arra
     if differ.any() and order not in orders:
         problem = f"could be {' or '.join(orders)}, and no other date tells which. Add --dates"
         raise reader.table.fault(name, differ, f"{problem} {' or --dates '.join(orders)}.")
-    chosen = order if order in orders else orders[0]
-    is_shown = len(orders) == 1 or differ.any()
-    return readings[DATE_ORDERS.index(chosen)], Dates(chosen if is_shown else None)
+    chosen = DATE_ORDERS.index(order) if order in orders else valid[0]
+    return readings[chosen], Dates(DATE_ORDERS[chosen] if differ.any() or not orders[1:] else None)
 
 
 def _texts(column: "pd.Series", *codes: str) -> "pd.Series":
@@ -84,5 +92,6 @@ def _readings(texts: "pd.Series") -> Array:
         spelt = spelt.str.replace(old, new, regex=True)
     rows, distinct = pd.factorize(spelt.where(spelt.str.match(_DATE), "").str.upper())
     dates = pd.to_datetime(distinct, format="mixed", errors="coerce", utc=True).tz_localize(None)
-    days = (dates.to_numpy("datetime64[us]") - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-    return np.asarray(days[rows].reshape(len(_ORDERS), -1))
+    weeks = pd.to_datetime(distinct + "-1", format="%G-W%V-%u", errors="coerce")
+    since = np.fmax(dates.to_numpy("M8[us]"), weeks.to_numpy("M8[us]")) - np.datetime64(0, "D")
+    return np.asarray(since[rows].reshape(len(_ORDERS), -1) / np.timedelta64(1, "D"))

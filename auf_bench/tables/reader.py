@@ -25,7 +25,6 @@ MAX_LEVELS = 1000
 _FEW_LEVELS = 12
 # 12% as 12 and as 0.12 are 100 times apart. One has to fit the task 10 times better than the other.
 _CLEAR = np.log(10)
-_SAMPLE_ROWS = 10_000
 _Outcomes = pd.DataFrame | None  # as numbers; None while they are being read themselves
 _Typed = tuple["pd.Series", Unit | Levels | Dates]
 
@@ -116,9 +115,9 @@ def has_too_many(found: Spellings) -> int:
 
 def _column(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) -> _Typed:
     parents = [p for a in task.actions.values() if not isinstance(a, Discrete) for p in a.parents]
-    parents += [term.name for term in task.goal.terms if term.level is None]
-    is_arithmetic = name in parents or (name in task.actions and name not in task.categorical)
-    is_text = any(isinstance(level, str) for level in named_levels(task, name))
+    terms = [term.name for term in task.goal.terms if term.level is None]
+    is_arithmetic = name in (*parents, *terms, *(task.actions.keys() - task.categorical))
+    is_text = str in map(type, named_levels(task, name))
     is_category = is_text or (name in task.categorical and not is_arithmetic)
     kind = Levels if is_category else Unit if is_arithmetic else evident_kind(reader, name)
     if kind is Levels:
@@ -139,11 +138,8 @@ def _category(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) 
     found, named = reader.spellings(name), named_levels(task, name)
     place = f"{reader.table.source}: column {name!r}"
     if count := has_too_many(found):
-        raise InputError(
-            f"{place} has {count:,} different values in {len(found.rows):,} rows, such as "
-            f"{found.texts[-1][:60]!r}: too many to learn from as categories. Leave an ID out of "
-            "the task, group rare categories, and write a quantity as a plain number."
-        )
+        problem = f"has {count:,} different values in {len(found.rows):,} rows: too many categories"
+        raise InputError(f"{place} {problem}. Leave an ID out of the task, or group rare values.")
     try:
         levels = Levels.fit(found, named, outcomes, reader.reading.is_exact(name))
     except InputError as error:
@@ -191,8 +187,7 @@ def hundredths(values: Array) -> Array:
 
 def _fractions(task: Task, rows: pd.DataFrame, percent: set[str], source: str) -> set[str]:
     """Which of the `percent` columns, given in points, the task speaks of as fractions."""
-    sample = rows.ffill().bfill().iloc[:: 1 + len(rows) // _SAMPLE_ROWS]
-    points = {str(name): column.to_numpy() for name, column in sample.items()}
+    points = {str(name): column.ffill().bfill().to_numpy() for name, column in rows.items()}
     groups, found = [{name} for name in percent], set[str]()
     for names, _ in _misfits(task, points):  # columns in one bound or condition share a reading
         joined = {name for group in groups if group & names for name in group}

@@ -60,7 +60,7 @@ def read_table(path: Path, names: Sequence[str], reading: Reading) -> Table:
         raise
     except Exception as error:  # each library fails on a damaged file in its own ways
         problem = f"cannot read this as a {path.suffix} file ({str(error).strip()[:200]})."
-        raise InputError(f"{path}: {problem} Save it again, without a password.") from None
+        raise InputError(f"{path}: {problem} Mend it, or save it without a password.") from None
     return table if path.suffix.lower() in _TYPED else tidied(table)
 
 
@@ -87,8 +87,8 @@ def _read(path: Path, sheet: str | None, names: list[str], encoding: str | None)
         text, encoding = _decoded(opened.handle.read(), encoding, path)
     if suffix not in (".jsonl", ".ndjson"):
         return read_delimited(text, str(path), names, encoding)
-    rows = {n: json.loads(line) for n, line in enumerate(text.split("\n"), 1) if line.strip()}
-    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
+    lines = ",\n".join(line.strip() or "{}" for line in re.split("\r\n?|\n", text))
+    frame = pd.DataFrame(json.loads(f"[{lines}]"), dtype=object).rename(lambda row: row + 1)
     return Table(str(path), frame, encoding=encoding)
 
 
@@ -101,7 +101,7 @@ def _decoded(content: bytes, encoding: str | None, path: Path) -> tuple[str, str
     if match is None and b"\0" not in content:
         remedy = "Save it as CSV UTF-8 or xlsx, or name its encoding, as in --encoding cp1251."
         raise InputError(f"{path}: this is not {encoding or 'Unicode or Windows-1252'}. {remedy}")
-    if match is None or "\0" in (text := str(match)).rstrip("\0"):
+    if match is None or (text := str(match)).count("\0", 0, 4096) > 3:
         raise InputError(f"{path}: this is not text, nor a format that can be read. {_FORMATS}")
     if not text.strip():
         raise InputError(f"{path}: this file is empty. A table needs a header and rows.")

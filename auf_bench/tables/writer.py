@@ -88,8 +88,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Sheet1")
+    sheet = (book := Workbook(write_only=True)).create_sheet("Sheet1")
     sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:

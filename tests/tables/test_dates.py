@@ -58,6 +58,7 @@ def test_spellings(stamps, form, read):
         (["1/2/2024", "13/2/2024", "2024-02-14"], ["2024-02-01", "2024-02-13", "2024-02-14"]),
         ([20240131, 20240201, None], ["2024-01-31", "2024-02-01", None]),
         ([datetime.date(2024, 1, 31), "2 Feb 2024"], ["2024-01-31", "2024-02-02"]),
+        (["2024-W05", "2025-W01"], ["2024-01-29", "2024-12-30"]),
         (["05/05/2024", "06/06/2024"], ["2024-05-05", "2024-06-06"]),
         (TIMES, TIMES),
         (TIMES.tz_localize("UTC").tz_convert("Asia/Tokyo"), TIMES),
@@ -121,6 +122,14 @@ def test_dates_that_a_spreadsheet_half_converted_are_refused(read):
         read(cells)
 
 
+def test_days_as_a_spreadsheet_counts_them(read, typed, typed_new, task):
+    serials, expected = [45292, 45323.5], days(["2024-01-01 00:00", "2024-02-01 12:00"])
+    assert read(serials).frame["day"].tolist() == expected
+    assert typed_new(read(DAYS), "day", serials).frame["day"].tolist() == expected
+    frame = pd.DataFrame(dict.fromkeys(["income", "sales_to_date", "Order Date"], serials))
+    assert typed(frame, task, list(frame)).frame.iloc[0].tolist() == [45292, 45292, expected[0]]
+
+
 def test_the_option_settles_only_what_the_column_cannot(read):
     assert read(["01/02/2024"], dates="month-first").frame["day"].tolist() == days(["2024-01-02"])
     assert read(["13/02/2024"], dates="month-first").frame["day"].tolist() == days(["2024-02-13"])
@@ -133,6 +142,7 @@ def test_the_history_settles_new_rows(read, typed_new):
         assert typed_new(rows, "day", ["01/02/2026"]).frame["day"].tolist() == days([expected])
         assert typed_new(rows, "day", ["25/02/2026"]).frame["day"].tolist() == days(["2026-02-25"])
     assert typed_new(rows, "day", [None]).frame["day"].isna().all()
+    assert typed_new(rows, "day", []).frame.empty
     with pytest.raises(InputError, match="--dates"):
         typed_new(read(DAYS), "day", ["01/02/2026"])
 

@@ -99,6 +99,12 @@ def test_a_cut_transport_file_is_refused(task, history):
         read_rows(Path("h.xpt"), task)
 
 
+def test_a_fault_in_json_lines_names_its_line(task):
+    Path("h.jsonl").write_text('{"income": 1}\n\n{"income": }\n')
+    with pytest.raises(InputError, match="line 3"):
+        read_rows(Path("h.jsonl"), task, ["income"])
+
+
 def test_an_archive_of_several_files_is_refused(task):
     with zipfile.ZipFile("h.zip", "w") as archive:
         archive.writestr("a.csv", "x\n1")

@@ -197,6 +197,7 @@ def test_coded_categories_match_across_spellings(task_of, history):
     assert new.unseen["region"].tolist() == [False] * 3 + [True, True, False]
 
 
-def test_single_precision_stays_on_its_threshold(task, history):
-    rows = typed(history.astype({"repayment": "float32"}), task)
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float[pyarrow]", "Sparse[float32]"])
+def test_single_precision_stays_on_its_threshold(kind, task, history):
+    rows = typed(history.astype({"repayment": kind}), task)
     assert rows.frame["repayment"].equals(history["repayment"])
