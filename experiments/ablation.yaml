@@ -3,6 +3,7 @@ benchmarks: [non-syn1, non-syn2, stress-scale, stress-shape, stress-peaks, stres
 methods:
   - cme-chain
   - {name: cme-chain, label: linear, params: {nonlinear: false}}
+  - {name: cme-chain, label: no trees, params: {trees: false}}
   - {name: cme-chain, label: fixed shape, params: {noise: scale}}
   - {name: cme-chain, label: fixed noise, params: {noise: constant}}
   - {name: cme-chain, label: no shared noise, params: {shared_noise: false}}

@@ -13,7 +13,7 @@ from auf_bench.benchmarks.oracle import best_actions
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.errors import InputError
 from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.choices import left_alone
+from auf_bench.problem.choices import left_alone, without_baselines
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.progress import Progress
 from auf_bench.tables.categories import Levels, Spellings, spelling
@@ -42,8 +42,11 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
         progress("Scoring", start, len(usable))
         batch = usable.iloc[start : start + _BATCH_ROWS]
         contexts = batch[list(task.context)].reset_index(drop=True)
+        actions = without_baselines(
+            task, contexts, batch[list(task.actions)].reset_index(drop=True)
+        )
         try:
-            planned = checked(Decisions(batch[list(task.actions)]), task, contexts, trusted=True)
+            planned = checked(Decisions(actions), task, contexts, trusted=True)
         except InputError as error:
             first = table.frame.index[batch.index[0]]
             raise InputError(f"{path}: {error} (Context 0 is row {first}.)") from None

@@ -10,7 +10,6 @@ from auf_bench.advice.support.support import relevant_context
 from auf_bench.arrays import Array
 from auf_bench.problem.actions import Discrete, Interval
 from auf_bench.problem.decisions import OK
-from auf_bench.problem.expressions import Expression
 from auf_bench.problem.task import Task
 
 # A value is far when no row of the history is within this many standard deviations of it.
@@ -54,12 +53,10 @@ class Screen:
         """`times` are the context variables that move on, such as dates."""
         self.task, self.times, self._n_rows = task, times, len(rows)
         self._relevant = relevant_context(task)
-        rules: list[Expression | Interval] = [
-            *task.baselines.values(),
-            *(a for a in task.actions.values() if isinstance(a, Interval)),
-        ]
         self._needed = (
-            {p for rule in rules for p in rule.parents} if fills_blanks else set(task.context)
+            {p for rule in task.formulas for p in rule.parents}
+            if fills_blanks
+            else set(task.context)
         )
         numeric = [
             n for n in task.variables if n not in task.categorical and rows[n].dtype == float

@@ -5,16 +5,19 @@ from auf_bench.advice.plan import Plan, gain_in_words
 from auf_bench.errors import listed
 from auf_bench.methods.cme.method import CmeSingle
 from auf_bench.problem.task import Task
+from auf_bench.tables.cells import Table
 
 _REASONS_SHOWN, _SAMPLE_ROWS = 3, 1000
 # A gain beyond the data is worth a line from here on: twice the error of the search.
 _WORTH_SAYING = 0.02
 
 
-def summarise(advisor: Advisor, plan: Plan, extrapolate: bool = False) -> dict[str, str]:
+def summarise(
+    advisor: Advisor, plan: Plan, new: Table, extrapolate: bool = False
+) -> dict[str, str]:
     """Each line of the summary by its heading."""
     n, acted, served = len(plan.served), int(plan.acted.sum()), int(plan.served.sum())
-    lines = fit_summary(advisor) | {
+    lines = fit_summary(advisor, new) | {
         "New rows": f"{n:,}: {acted:,} to act on, {served - acted:,} to leave alone, "
         f"{n - served:,} not served",
         "Compared with": _comparison(advisor, plan),
@@ -29,12 +32,14 @@ def summarise(advisor: Advisor, plan: Plan, extrapolate: bool = False) -> dict[s
     return lines
 
 
-def fit_summary(advisor: Advisor) -> dict[str, str]:
+def fit_summary(advisor: Advisor, new: Table) -> dict[str, str]:
     """The lines about the history and the fit."""
-    evidence = advisor.evidence
+    evidence, tables = advisor.evidence, (advisor.history, new)
+    encodings = listed(f"{t.source} is read as {t.encoding}" for t in tables if t.encoding)
     return {
         "Method": f"{advisor.recipe.name}, seed {advisor.recipe.seed}",
         "Rows used": f"{evidence.rows_used:,} of {len(advisor.history.frame):,}",
+        **({"Encoding": encodings} if encodings else {}),
         **advisor.findings,
         "Adjusted for": listed(adjusted_for(advisor)) or "nothing",
         "Held-out check": _check(advisor),

@@ -130,7 +130,7 @@ def recommend(
     advisor, new = _fitted_for(task, task.context, files, recipe, reading, progress)
     plan = advisor.plan(new, progress, extrapolate)
     write_table(saved := plan.beside(new.as_saved()), files.out)
-    summary = summarise(advisor, plan, extrapolate)
+    summary = summarise(advisor, plan, new.table, extrapolate)
     if files.page is not None:
         from auf_bench.advice.page import plan_page
 
@@ -148,7 +148,7 @@ def predict(
     )
     found = advisor.prediction(new, progress)
     write_table(saved := found.beside(new.as_saved(), as_prediction=True), files.out)
-    summary = fit_summary(advisor) | {
+    summary = fit_summary(advisor, new.table) | {
         "Rows": f"{found.served.sum():,} of {len(saved):,} have a chance",
         "Lacking support": lacking_support(found),
     }

@@ -87,6 +87,11 @@ def derive(
     options, data, path = options or Options(), Path(data), locate("benchmark", task)
     job = _Job(path, Path(out), options)
     job.check_outputs(job.files, [split_sheet(data)[0]], options.force)
+    if job.task.recording.weight or job.task.recording.blank_outcome == "miss":
+        raise InputError(
+            f"{path}: derive fits complete rows of equal weight, so it cannot honour `weight` or "
+            "`blank_outcome: miss`. Remove the key, and write the table out case by case."
+        )
     rows = read_rows(data, job.task, reading=options.reading)
     dates = [name for name, kind in rows.kinds.items() if isinstance(kind, Dates)]
     notes = [f"{name} is a date. The benchmark has it in days since 1970-01-01." for name in dates]

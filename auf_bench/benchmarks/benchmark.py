@@ -114,6 +114,9 @@ class Benchmark:
                 if isinstance(action, Interval):
                     action.low.texts(self.texts)
                     action.high.texts(self.texts)
+                if name in self.task.baselines:
+                    for level in self.task.baselines[name].texts(self.texts) or [None]:
+                        self._check_level(name, level)
 
     def _check_level(self, name: str, level: Level | None) -> None:
         texts = self.texts[name]

@@ -44,6 +44,21 @@ def with_baselines(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) ->
     return filled
 
 
+def without_baselines(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> pd.DataFrame:
+    """The reverse: a row sets the first allowed set beyond which it keeps to its baselines."""
+    moved = actions.notna()
+    for name, values in task.baseline(contexts).items():
+        is_number = values.dtype.kind == "f"
+        moved[name] &= ~(
+            np.isclose(actions[name], values) if is_number else actions[name] == values
+        )
+    kept, is_open = moved.copy(), moved.any(axis=1)
+    for allowed in task.allowed_sets:
+        fits = is_open & ~moved.drop(columns=list(allowed)).any(axis=1)
+        kept.loc[fits, list(allowed)], is_open = True, is_open & ~fits
+    return actions.where(kept)
+
+
 def by_altered_set(task: Task, actions: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], Array]]:
     """Each set of altered actions in the table, with the positions of the rows that alter it."""
     names = list(task.actions)

@@ -91,6 +91,12 @@ class Task:
         values = {name: contexts[name].to_numpy() for name in self.context}
         return box(self.actions, names, values, len(contexts))
 
+    @property
+    def formulas(self) -> list[Expression]:
+        """The bounds and baselines, which are all expressions of the context."""
+        ends = [(a.low, a.high) for a in self.actions.values() if isinstance(a, Interval)]
+        return [*(end for pair in ends for end in pair), *self.baselines.values()]
+
     def intervened(self, altered: Collection[str]) -> tuple[str, ...]:
         """The actions that do not follow past practice when `altered` is set."""
         return tuple(name for name in self.actions if name in altered or name in self.baselines)

@@ -86,16 +86,22 @@ def typed_rows(
 
 
 def named_levels(task: Task, name: str) -> list[Level]:
-    """The values that the task's goal, actions and bounds compare a variable with."""
+    """The values that the task's goal, actions, bounds and baselines compare a variable with."""
     levels = [t.level for t in task.goal.terms if t.name == name and t.level is not None]
-    for key, action in task.actions.items():
-        if isinstance(action, Discrete):
-            levels += action.values if key == name else []
-            continue
-        for node in (*walk(action.low.tree), *walk(action.high.tree)):
-            if isinstance(node, Call) and node.function in ("==", "!=") and Name(name) in node.args:
-                levels += [side for side in node.args if isinstance(side, str | float)]
+    if isinstance(action := task.actions.get(name), Discrete):
+        levels += action.values
+    if name in task.baselines and isinstance(level := task.baselines[name].tree, str):
+        levels += [level] * (level not in levels)
+    for node in (node for rule in task.formulas for node in walk(rule.tree)):
+        if isinstance(node, Call) and node.function in ("==", "!=") and Name(name) in node.args:
+            levels += [side for side in node.args if isinstance(side, str | float)]
     return levels
+
+
+def _copied_levels(task: Task, name: str) -> list[Level]:
+    """The texts of an action whose baseline is this column, which has to spell them alike."""
+    actions = (task.actions[key] for key, rule in task.baselines.items() if rule.tree == Name(name))
+    return [v for a in actions if isinstance(a, Discrete) for v in a.values if isinstance(v, str)]
 
 
 def evident_kind(reader: ColumnReader, name: str) -> type[Unit | Levels | Dates]:
@@ -114,12 +120,14 @@ def has_too_many(found: Spellings) -> int:
 
 
 def _column(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) -> _Typed:
-    parents = [p for a in task.actions.values() if not isinstance(a, Discrete) for p in a.parents]
+    parents = [task.recording.weight, *(p for rule in task.formulas for p in rule.parents)]
     terms = [term.name for term in task.goal.terms if term.level is None]
     is_arithmetic = name in (*parents, *terms, *(task.actions.keys() - task.categorical))
-    is_text = str in map(type, named_levels(task, name))
+    is_text = str in map(type, [*named_levels(task, name), *_copied_levels(task, name)])
     is_category = is_text or (name in task.categorical and not is_arithmetic)
     kind = Levels if is_category else Unit if is_arithmetic else evident_kind(reader, name)
+    if kind is Levels and name == task.recording.time:
+        kind = Unit
     if kind is Levels:
         return _category(reader, task, name, outcomes)
     if kind is Dates:
@@ -127,10 +135,13 @@ def _column(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) ->
         return pd.Series(days), dates
     found = reader.numerals(name)
     remedy = "" if is_arithmetic else ", or list the column under `categorical` in the task"
+    if name == task.recording.time:
+        remedy = ", as `time` has to be a number or a date"
     if name in task.outcomes and not found.is_number.any():
         remedy = f', or compare it with a level in the goal, as in {name} == "text"'
     values, unit = reader.numbers(name, found, remedy)
-    reader.refuse_codes(name, values)
+    if name != task.recording.weight:  # a count of 999 is as good as any
+        reader.refuse_codes(name, values)
     return pd.Series(values), unit
 
 
@@ -141,7 +152,9 @@ def _category(reader: ColumnReader, task: Task, name: str, outcomes: _Outcomes) 
         problem = f"has {count:,} different values in {len(found.rows):,} rows: too many categories"
         raise InputError(f"{place} {problem}. Leave an ID out of the task, or group rare values.")
     try:
-        levels = Levels.fit(found, named, outcomes, reader.reading.is_exact(name))
+        levels = Levels.fit(
+            found, [*named, *_copied_levels(task, name)], outcomes, reader.reading.is_exact(name)
+        )
     except InputError as error:
         remedy = f'If they are one, spell them alike. If they are two, add --exact "{name}".'
         raise InputError(f"{place}: {error} {remedy}") from None

@@ -19,6 +19,7 @@ from auf_bench.problem.graph import Graph
 from auf_bench.problem.objective import Objective
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset, kish
+from auf_bench.tables.dates import Dates
 from auf_bench.tables.reader import Rows
 
 NO_DRIFT = "none found"
@@ -107,7 +108,7 @@ def _reading(task: Task, reading: Literal["miss", "unrecorded"]) -> Task:
 
 
 def _is_date(rows: Rows, name: str) -> bool:
-    return type(rows.kinds[name]).__name__ == "Dates"
+    return isinstance(rows.kinds[name], Dates)
 
 
 def _shuffled(
@@ -157,7 +158,7 @@ def _weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
     name = str(task.recording.weight)
     given = rows.frame[name].to_numpy(dtype=float)
     if (bad := ~(given[kept] >= 0)).any():
-        problem = "{} is no number of cases. Write a number from 0 up, or remove the row."
+        problem = "is no number of cases. Write a number from 0 up, or remove the row."
         raise rows.reader.table.fault(name, int(kept[bad.argmax()]), problem)
     kept = kept[given[kept] > 0]
     frame, counts = rows.frame.iloc[kept], given[kept]

@@ -34,6 +34,8 @@ def write_benchmark(
         "actions": {name: _entry(action) for name, action in task.actions.items()},
         "goal": list(task.goal.lines),
     }
+    for name, rule in task.baselines.items():
+        content["actions"][name]["baseline"] = _bound(rule)
     if task.categorical:
         content["categorical"] = sorted(task.categorical)
     if task.allowed_sets != (tuple(task.actions),):

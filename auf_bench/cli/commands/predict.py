@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from auf_bench.cli.advice import HistoryOption, MethodOption, ParamOption, SeedOption, TaskArgument
-from auf_bench.cli.reading import Decimal, Encoding, Missing, Percent
+from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent
 from auf_bench.cli.summary import print_summary
 
 
@@ -22,6 +22,8 @@ def command(
     percent: Percent = None,
     missing: Missing = None,
     encoding: Encoding = None,
+    dates: DateOrder = None,
+    exact: Exact = None,
 ) -> None:
     """What if: the chance of success under the actions that each row gives."""
     from auf_bench.api.advice import PlanFiles, parse_params, predict, recipe_for
@@ -30,7 +32,7 @@ def command(
 
     files = PlanFiles(task, data, new, out)
     recipe = recipe_for(method, seed, parse_params(param or []))
-    reading = Reading(decimal, percent, tuple(missing or ()), encoding)
+    reading = Reading(decimal, percent, tuple(missing or ()), encoding, dates, tuple(exact or ()))
     with ProgressBar() as progress:
         advice = predict(files, recipe, reading, progress)
         for warning in advice.warnings:
