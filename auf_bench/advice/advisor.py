@@ -100,7 +100,7 @@ class Advisor:
                     "the two readings, and its intervals span both"
                 )
             advice = ". `blank_outcome` in the task settles it" * (stated is None)
-            found["Blank outcomes"] = f"{blanks:,} {text}{advice}"
+            found["Blank outcomes"] = f"{blanks:,}; they {text}{advice}"
         return found
 
     def recommend(

@@ -20,14 +20,14 @@ _FARTHEST = 5.0  # standard deviations at which a number is cut off
 
 
 @dataclass(frozen=True)
-class Basis:
+class Featuriser:
     """Numbers standardised, on a log scale where they span decades, and categories one-hot."""
 
     columns: dict[str, Column]
     widths: dict[str, float]
 
     @classmethod
-    def fit(cls, task: Task, rows: pd.DataFrame, names: Iterable[str]) -> "Basis":
+    def fit(cls, task: Task, rows: pd.DataFrame, names: Iterable[str]) -> "Featuriser":
         columns, widths = {}, {}
         for name in names:
             values = rows[name].dropna()

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import binomtest, rankdata
 
-from auf_bench.advice.basis import Basis
+from auf_bench.advice.basis import Featuriser
 from auf_bench.advice.support.support import relevant_context
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
@@ -98,8 +98,8 @@ class Calibration:
         return fails
 
     @cached_property
-    def _basis(self) -> Basis:
-        return Basis.fit(
+    def _basis(self) -> Featuriser:
+        return Featuriser.fit(
             self.task, self.data.frame, [*relevant_context(self.task), *self.task.actions]
         )
 

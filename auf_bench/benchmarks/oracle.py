@@ -9,10 +9,12 @@ from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.decide.search import SimulatedScorer, search
 from auf_bench.decide.selection import select
 from auf_bench.numerics.evolution import Effort
+from auf_bench.numerics.scales import log_width
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import LEAVE_ALONE, Option
 from auf_bench.problem.feasible import FeasibleSet
 
+_PAST_ROWS = 256  # which show whether an action spans orders of magnitude
 _DRAWS = (64, 256, 2048, 8192)
 
 
@@ -34,6 +36,10 @@ class _Truth(SimulatedScorer):
         uniforms = even_uniforms(_DRAWS[-1], benchmark.noise_size, rng).T[:, None]
         self.worlds = {n: Worlds.of(benchmark, contexts, uniforms[..., :n]) for n in _DRAWS}
         self.objective, self.rng = benchmark.task.objective, rng
+        self.past = benchmark.sample(_PAST_ROWS, np.random.default_rng(0))
+
+    def log_width(self, action: str) -> float:
+        return log_width(self.past[action].to_numpy(dtype=float))
 
     def effort(self, k: int) -> tuple[Effort, np.random.Generator]:
         several = Effort(512, 4, min(5 * k - 2, 14), min(4 * k, 10))

@@ -18,6 +18,7 @@ COMMANDS = (
     "report",
     "check",
     "sample",
+    "init",
     "recommend",
     "predict",
     "score",

@@ -10,7 +10,7 @@ import pytest
 import auf_bench
 from auf_bench.advice.calibration import Calibration, cross_validate, observed_task
 from auf_bench.advice.sensitivity import e_value, strongest_known
-from auf_bench.progress import silent
+from auf_bench.tables.dataset import Dataset
 
 CONFOUNDED = "actions: {a: {min: -2, max: 2}}\ngoal: y >= 0\nconfounders: [u]"
 
@@ -53,9 +53,11 @@ def test_calibration_holds_under_confounding(task_of):
     a = u + 0.5 * noise[0]
     history = pd.DataFrame({"u": u, "a": a, "y": a - 2 * u + 0.5 * noise[1]})
     advisor = auf_bench.fit(task_of(CONFOUNDED), history, "care")
-    fair = cross_validate(advisor, observed_task(advisor.task), silent)
-    assert fair.gap < 0.03 and fair.skill > 0.5
-    assert cross_validate(advisor, advisor.task, silent).gap > 0.2
+    fair, data = advisor.planners[0].calibration, advisor.evidence.data
+    assert fair.gap < 0.03 and fair.skill > 0.5 and not fair.is_off
+    held = cross_validate(advisor.recipe.fit, advisor.task, data)
+    unfair = Calibration(advisor.task, data.take(held.rows), held.predicted)
+    assert unfair.gap > 0.2 and unfair.is_off
 
 
 def test_action_that_waits_on_another_is_left_to_respond(task_of):
@@ -67,11 +69,16 @@ def test_action_that_waits_on_another_is_left_to_respond(task_of):
     assert (observed.context, observed.allowed_sets) == (("u",), (("a",),))
 
 
-def test_gap_by_luck_is_the_gap_of_right_chances(task):
-    rng = np.random.default_rng(0)
-    chances = rng.random(400)
-    trials = [Calibration(task, chances, rng.random(400) < chances) for _ in range(30)]
+@pytest.mark.parametrize("size", [1, 8])
+def test_gap_by_luck_is_the_gap_of_right_chances(task_of, size):
+    """Rows of a group are copies here, so their correlation is 1."""
+    rng, task, groups = np.random.default_rng(0), task_of(CONFOUNDED), np.arange(800) // size
+    chances, trials = rng.random(800)[groups], []
+    for _ in range(40):
+        rows = pd.DataFrame({"y": chances - rng.random(800)[groups]})
+        trials.append(Calibration(task, Dataset(rows, np.ones(800), groups), chances, 1.0))
     assert np.mean([t.gap for t in trials]) == pytest.approx(trials[0].gap_by_luck, rel=0.15)
+    assert np.mean([t.is_off for t in trials]) <= 0.05
 
 
 @pytest.mark.parametrize("ratio", [1.2, 2, 3.9])

@@ -42,9 +42,9 @@ def test_plan_file_and_summary(recommend, task, history, new):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("method", BUILT_IN)
 def test_every_method(method, task, history, new):
-    new.loc[0, "income"] = np.nan
+    new.loc[0, "region"], new.loc[2, "income"] = "moon", np.nan if method != "no-action" else 4e4
     plan = plan_for(task, history, new[:3], method)
-    assert plan["support"][0] == "income is blank"
+    assert plan["support"][0] == "region is a category not in the history"
     assert plan.iloc[0, 2:-1].isna().all()
     assert plan["rate"][1:].between(3, 18).all() == (method != "no-action")
     assert ("score" in plan) == (method in ("cme", "cme-single"))
@@ -52,15 +52,14 @@ def test_every_method(method, task, history, new):
 
 
 def test_unserved_rows_leave_the_others_alone(task, history, new):
-    odd = pd.DataFrame({"region": [None, "moon", "north"], "income": [4e4, 4e4, 9e5]})
+    odd = pd.DataFrame({"region": ["moon", "north"], "income": [4e4, 9e5]})
     plan = plan_for(task, history, pd.concat([odd, new]))
-    assert [text.split(" (")[0] for text in plan["support"][:3]] == [
-        "region is blank",
+    assert [text.split(" (")[0] for text in plan["support"][:2]] == [
         "region is a category not in the history",
         "income is far outside the history",
     ]
-    assert plan[ADDED[:-1]][:3].isna().all(axis=None)
-    pd.testing.assert_frame_equal(plan[3:], plan_for(task, history, new), check_dtype=False)
+    assert plan[ADDED[:-1]][:2].isna().all(axis=None)
+    pd.testing.assert_frame_equal(plan[2:], plan_for(task, history, new), check_dtype=False)
 
 
 @pytest.mark.parametrize("rows", [0, 2])
@@ -92,7 +91,7 @@ def test_bounds_that_depend_on_the_row(task_of, history):
     assert [text.split(" (")[0] for text in plan["support"][2:]] == [
         "the min of rate is above its max",
         "the bounds of rate are undefined",
-        "the bounds of rate are outside the history",
+        "no action within the bounds was tried on similar cases",
     ]
 
 
@@ -102,10 +101,14 @@ def test_bound_on_a_category_ignores_letter_case(task_of, history, new):
     assert ((plan["rate"] <= 5) == (new["region"] == "north")).all()
 
 
-def test_untried_value_is_flagged(task_of, history, new):
-    task = task_of(swap={"repayment >= 0.6, profit >= 350": "profit >= 1400", "18": "40"})
-    support = plan_for(task, history, new)["support"]
-    assert support.str.startswith("the chosen rate is outside the history").all()
+@pytest.mark.parametrize("method", ["care", "cme-chain"])
+def test_an_untried_value_needs_extrapolate_and_is_never_ok(method, task_of, history, new):
+    task = task_of(swap={"repayment >= 0.6, profit >= 350": "profit >= 1300", "18": "40"})
+    advisor = auf_bench.fit(task, history, method)
+    assert advisor.recommend(new)["rate"].max() <= history["rate"].max()
+    beyond = advisor.recommend(new, extrapolate=True)
+    assert beyond["rate"].min() > history["rate"].max()
+    assert set(beyond["support"]) == {"this rate was never tried"}
 
 
 REFUSALS = [
@@ -180,8 +183,9 @@ def test_any_index_and_dtypes_with_inputs_untouched(task, history, new):
 def test_python_reports_blanks_and_takes_parameters(task, history, new):
     history.loc[0, "profit"] = np.nan
     history.loc[1, "stability"] = 999
-    with pytest.warns(UserWarning, match="left out 2 of 200 rows"):
+    with pytest.warns(UserWarning, match="Blank"):
         advisor = auf_bench.fit(task, history, "cme", reading={"missing": 999}, rank=7)
+    assert advisor.findings["Blanks"] == "rows with blanks are used (stability: 1, profit: 1)"
     assert advisor.recipe.method.rank == 7
     with pytest.raises(InputError, match="must be a pandas DataFrame"):
         advisor.recommend(new.to_dict())

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from auf_bench import InputError, load_benchmark, load_task
 from auf_bench.methods.chain import CmeChain
-from auf_bench.methods.chain.conditionals import fitting
+from auf_bench.methods.chain.conditionals import sample
 
 LINEAR = """
     variables:
@@ -77,7 +77,7 @@ def test_caution_keeps_it_off_the_cliff(attempt):
 
 
 def test_shared_noise_is_what_gets_an_oblique_goal_right(attempt):
-    assert attempt("stress-shared", shared_noise=False).gap > 0.1
+    assert attempt("stress-shared", shared_noise=False, trees=False).gap > 0.1
 
 
 def test_a_heap_at_zero_and_an_outcome_of_text(attempt):
@@ -162,7 +162,7 @@ def test_confounders_alone_or_a_mutual_block(attempt, written, structure):
 
 
 def test_rows_beyond_the_pilot_sharpen_means_and_gates(attempt, monkeypatch):
-    monkeypatch.setattr(fitting, "PILOT_ROWS", 1500)
+    monkeypatch.setattr(sample, "PILOT_ROWS", 1500)
     assert attempt("stress-binary", n=40_000).gap < 0.015
     assert attempt("stress-peaks", n=8000).gap < 0.04
 
@@ -197,7 +197,7 @@ def test_support_names_what_the_history_lacks(written):
     decisions = policy.decide(pd.DataFrame({"x": [-0.5, -6.0, 30.0]}))
     assert decisions.notes[0] == "ok"
     assert decisions.notes[1] != "ok"
-    assert decisions.notes[2] == "the bounds lie outside the actions in the history"
+    assert decisions.notes[2] == "no action within the bounds was tried on similar cases"
     assert np.isnan(decisions.actions["a"][2])
 
 

@@ -15,6 +15,7 @@ from auf_bench.methods.chain.regression.inputs import Input, Warp
 from auf_bench.methods.chain.regression.lengthscales import KernelProblem
 from auf_bench.methods.chain.regression.model import Regression, Style
 from auf_bench.methods.chain.regression.selection import learn
+from auf_bench.methods.chain.regression.weighting import Sampling, Weighting
 
 
 @pytest.fixture
@@ -50,7 +51,11 @@ def log_evidence(design, targets, prior, noise):
 
 
 def test_evidence_gains_and_losses_equal_those_of_the_joint_normal(rng):
-    design, prior, ones = rng.normal(size=(7, 40)), rng.uniform(0.2, 2, 4), np.ones(40)
+    design, prior, ones = (
+        rng.normal(size=(7, 40)),
+        rng.uniform(0.2, 2, 4),
+        Weighting(np.ones(40), Sampling(np.ones(40))),
+    )
     targets = design.sum(axis=0) + rng.normal(size=40)
     old, new = design[:4], design[4:]
     small = Posterior.solve(Moments.of(old, targets, ones), prior, 0.7)

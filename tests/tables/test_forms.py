@@ -208,9 +208,9 @@ def test_blanks_and_codes_are_counted(recommend, history):
     history.loc[2:3, "stability"] = 999
     history.assign(unused=None).to_csv("history.csv", index=False)
     result = recommend("--missing", "Stability=999")
-    assert "196 of 200 (4 had blanks)" in result.out
-    assert "left out 4 of 200 rows for blanks (income: 3, stability: 2)" in result.err
-    assert "197 of 200" in recommend("--missing", "stability=none").out
+    assert "200 of 200" in result.out
+    assert "rows with blanks are used (income: 3, stability: 2)" in result.out
+    assert "(income: 3)" in recommend("--missing", "stability=none").out
 
 
 @pytest.mark.parametrize("level", ["total", "average"])

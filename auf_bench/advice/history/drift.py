@@ -51,7 +51,7 @@ class _Test:
         actions, level = working.actions, np.ones((len(self.time), 1))
         self.changing = np.hstack([level, actions, actions**2, working.others[:, :_MOST_SLOPES]])
         self.clock = ((self.time - self.time.mean()) / (self.time.std() or 1))[:, None]
-        self.effect = 1.0 if data.groups is None else working.sharing(data.groups)[1]
+        self.effect = 1.0 if data.groups is None else working.sharing(data.groups).effect
 
     def found_break(self, fewest: int) -> float | None:
         """The best break, if it is significant and a trend does not explain it as well."""

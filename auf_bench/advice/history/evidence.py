@@ -204,7 +204,7 @@ def _grouped(
     if found is None:
         return data, 0.0
     found = replace(found, codes=groups.alone_where_blank(found.codes))
-    correlation = working.sharing(found.codes)[0]
+    correlation = working.sharing(found.codes).correlation
     findings["Groups"] = "found " * (not group) + found.describe(correlation)
     return replace(data, groups=found.codes), correlation
 

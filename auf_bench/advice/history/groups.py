@@ -18,7 +18,7 @@ _FEWEST_VALUES, _CHOSEN_SHARE = 12, 0.1
 # Rows that would have differed by chance, and did not: e^-10 is no accident.
 _LEAST_AGREEMENTS = 10
 _PROBE_ROWS = 2000
-_SIGNIFICANT = 0.05
+_CLEAR = 1.645  # standard errors: a one-sided test at 5%
 
 
 @dataclass(frozen=True)
@@ -70,34 +70,43 @@ def named_in_table(task: Task, rows: Rows) -> Iterator[Grouping]:
 
 def tied(task: Task, frame: pd.DataFrame) -> Iterator[Grouping]:
     """Rows that share an exact value of a continuous action, and rows that are copies."""
-    for name in task.actions:
-        codes = pd.factorize(frame[name], sort=True)[0]
-        counts = np.bincount(codes[codes >= 0])
-        if name not in task.categorical and len(counts) >= _FEWEST_VALUES:
-            codes = np.where(counts[codes] > _CHOSEN_SHARE * len(codes), -1, codes)
-            yield Grouping(codes, f"by the exact value of {name}", is_named=False)
+    dials = [
+        n
+        for n in task.actions
+        if n not in task.categorical and frame[n].nunique() >= _FEWEST_VALUES
+    ]
+    for names in [dials] * (len(dials) > 1) + [[name] for name in dials]:
+        codes = _numbered(frame, names)
+        counts = np.bincount(codes + 1)
+        codes = np.where(counts[codes + 1] > _CHOSEN_SHARE * len(codes), -1, codes)
+        yield Grouping(codes, f"by the exact value of {listed(names)}", is_named=False)
     inputs = [name for name in task.variables if name not in task.outcomes]
-    cases, outcomes = (
-        frame.groupby(n).ngroup().fillna(-1).to_numpy(dtype=int)
-        for n in (inputs, list(task.outcomes))
-    )
+    cases, outcomes = _numbered(frame, inputs), _numbered(frame, list(task.outcomes))
     is_copied = _is_fixed(outcomes, cases) and _agreements(outcomes, cases) >= _LEAST_AGREEMENTS
     if is_copied and cases.max() >= 2 * _FEWEST_VALUES:
         yield Grouping(cases, "of rows that are copies of each other")
 
 
 def most_shared(candidates: list[Grouping], working: Working) -> Grouping | None:
-    """The grouping of the largest design effect; the first on a tie."""
-    effects = []
-    for grouping in candidates:
-        _, effect, chance = working.sharing(alone_where_blank(grouping.codes))
-        effects.append(round(effect, 6) if grouping.is_named or chance < _SIGNIFICANT else 0.0)
-    return candidates[int(np.argmax(effects))] if any(effects) else None
+    """Of the groupings that the residuals bear out, the named one of the largest design effect, or
+    else the one that shares most. Failing both, a named one still stands."""
+    found = [(working.sharing(alone_where_blank(g.codes)), g) for g in candidates]
+    clear = [(sharing, g) for sharing, g in found if sharing.clearness > _CLEAR]
+    if named := [pair for pair in clear if pair[1].is_named]:
+        return max(named, key=lambda pair: pair[0].effect)[1]
+    if clear:
+        return max(clear, key=lambda pair: pair[0].correlation)[1]
+    return next((grouping for grouping in candidates if grouping.is_named), None)
 
 
 def alone_where_blank(codes: Array) -> Array:
     """A row with no group is a group of its own."""
     return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
+
+
+def _numbered(frame: pd.DataFrame, names: list[str]) -> Array:
+    """A number for each combination of values, and -1 where one is blank."""
+    return frame.groupby(names).ngroup().fillna(-1).to_numpy(dtype=int)
 
 
 def _is_fixed(values: Array, codes: Array) -> bool:

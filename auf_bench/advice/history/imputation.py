@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from auf_bench.advice.basis import SAMPLE_ROWS, Basis, ridge
+from auf_bench.advice.basis import SAMPLE_ROWS, Featuriser, ridge
 from auf_bench.arrays import Array
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.task import Task
@@ -28,7 +28,7 @@ def imputed(task: Task, frame: pd.DataFrame, rng: np.random.Generator) -> pd.Dat
     """
     blank = frame.isna()
     names = [str(name) for name in frame if blank[name].any()]
-    basis, filled = Basis.fit(task, frame, map(str, frame)), frame.copy()
+    basis, filled = Featuriser.fit(task, frame, map(str, frame)), frame.copy()
     for name in names * (_SWEEPS if len(names) > 1 else 1):
         donors, takers = np.flatnonzero(~blank[name])[:SAMPLE_ROWS], np.flatnonzero(blank[name])
         others = [str(other) for other in frame if other != name]
@@ -82,14 +82,14 @@ def information_kept(task: Task, frame: pd.DataFrame) -> float:
 class Completer:
     """What the blanks of a new row might be, going by past rows that agree on the rest."""
 
-    basis: Basis
+    basis: Featuriser
     past: pd.DataFrame
     _matchers: dict[tuple[str, ...], tuple[Array, KDTree, Array]] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, task: Task, rows: pd.DataFrame) -> "Completer":
         past = rows[list(task.context)][:SAMPLE_ROWS]
-        return cls(Basis.fit(task, past, task.context), past)
+        return cls(Featuriser.fit(task, past, task.context), past)
 
     def completions(self, contexts: pd.DataFrame) -> list[pd.DataFrame]:
         """Copies of the contexts, whose blanks come from evenly ranked donors among the nearest."""
@@ -97,6 +97,8 @@ class Completer:
         patterns, which = np.unique(contexts.isna(), axis=0, return_inverse=True)
         for index, pattern in enumerate(patterns):
             rows, blank = np.flatnonzero(which.ravel() == index), tuple(contexts.columns[pattern])
+            if not blank:
+                continue
             slopes, tree, rank = self._matcher(blank)
             given = self.basis.linear(contexts.iloc[rows], contexts.columns[~pattern])
             count = min(max(len(self.past) // 8, COMPLETIONS), 128, len(self.past))

@@ -1,16 +1,26 @@
 """The working regression whose residuals show whether rows share luck, or drift."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc, ndtri
+from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from auf_bench.advice.basis import SAMPLE_ROWS, Basis
+from auf_bench.advice.basis import SAMPLE_ROWS, Featuriser
 from auf_bench.arrays import Array
 from auf_bench.problem.graph import descendants
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
+
+
+class Sharing(NamedTuple):
+    """The residuals' intraclass correlation ρ and design effect, and how many standard errors the
+    analysis of variance puts ρ above zero."""
+
+    correlation: float
+    effect: float
+    clearness: float
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Working:
         rows = np.flatnonzero(usable & data.decided(task))[:SAMPLE_ROWS]
         frame, after = data.frame.iloc[rows], descendants(task.dag(), task.actions)
         before = [n for n in task.variables if n not in (*after, *task.actions, *task.outcomes)]
-        basis = Basis.fit(task, frame, names := [*task.actions, *before])
+        basis = Featuriser.fit(task, frame, names := [*task.actions, *before])
         actions = basis.linear(frame, task.actions)
         features = [np.ones((len(rows), 1)), basis.curved(frame, names, task.actions), actions**3]
         design = np.hstack(features)[:, : max(len(rows) // 4, 1)]
@@ -44,13 +54,12 @@ class Working:
     def unexplained(self, matrix: Array) -> Array:
         return np.asarray(matrix - self.span @ (self.span.T @ matrix))
 
-    def sharing(self, groups: Array) -> tuple[float, float, float]:
-        """The residuals' intraclass correlation ρ, its design effect, and the chance of one so
-        high among independent rows, by one-way analysis of variance; for the term of highest ρ."""
+    def sharing(self, groups: Array) -> Sharing:
+        """By one-way analysis of variance, for the goal's term of highest ρ."""
         groups, sizes = np.unique(groups[self.rows], return_inverse=True, return_counts=True)[1:]
         n, count = len(groups), len(sizes)
         if count < 2 or n - count < 2:
-            return 0.0, 1.0, 1.0
+            return Sharing(0.0, 1.0, 0.0)
         residuals = self.unexplained(self.targets)
         sums = np.array([np.bincount(groups, column) for column in residuals.T])
         between = (sums**2 / sizes).sum(axis=1)
@@ -61,8 +70,9 @@ class Working:
         ratio = float((between / freedom[0] / (within / freedom[1])).max())
         size = (n - sizes @ sizes / n) / (count - 1)
         correlation = max((ratio - 1) / (ratio - 1 + size), 0.0)
-        chance = fdtrc(*freedom, ratio) * residuals.shape[1]
-        return correlation, 1 + (sizes @ sizes / n - 1) * correlation, float(chance)
+        # Fisher's z: half the log of an F ratio has the variance (1/d₁ + 1/d₂) / 2.
+        clearness = np.log(max(ratio, 1e-9)) / np.sqrt(2 / freedom[0] + 2 / freedom[1])
+        return Sharing(correlation, 1 + (sizes @ sizes / n - 1) * correlation, float(clearness))
 
 
 def orthonormal(matrix: Array, size: float | None = None) -> Array:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auf_bench.advice.basis import SAMPLE_ROWS, Basis, logistic, ridge
+from auf_bench.advice.basis import SAMPLE_ROWS, Featuriser, logistic, ridge
 from auf_bench.arrays import Array
 from auf_bench.models.boosting import Boosting, Trees
 from auf_bench.problem.goal import Level
@@ -51,7 +51,7 @@ class PastPractice:
     They are fitted to the first rows of a history, which are a sample of it.
     """
 
-    basis: Basis
+    basis: Featuriser
     causes: list[str]
     means: dict[str, Score]
     spreads: dict[str, Score]
@@ -60,7 +60,12 @@ class PastPractice:
 
     @classmethod
     def fit(
-        cls, basis: Basis, data: Dataset, causes: list[str], dials: list[str], levels: list[str]
+        cls,
+        basis: Featuriser,
+        data: Dataset,
+        causes: list[str],
+        dials: list[str],
+        levels: list[str],
     ) -> "PastPractice":
         rows, means, spreads, residuals, logits = data.frame[:SAMPLE_ROWS], {}, {}, {}, {}
         # Stretches of time would make bad folds here: practice is to be described, not foreseen.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from auf_bench.advice.basis import Basis
+from auf_bench.advice.basis import Featuriser
 from auf_bench.advice.support.propensity import PastPractice
 from auf_bench.advice.support.rules import Rules
 from auf_bench.advice.support.similar import Got, SimilarCases
@@ -56,7 +56,7 @@ class Support:
         confounders = task.adjustment_set(list(task.actions))
         reached = ancestors(task.dag(), task.outcomes, cut=task.actions)
         self.confounders = [name for name in confounders if name in reached]
-        self.basis = Basis.fit(
+        self.basis = Featuriser.fit(
             task, self.data.frame, [*self.context, *self.confounders, *task.actions]
         )
         self.tried = {name: Tried.fit(rows[name].to_numpy()) for name in self.dials}

@@ -147,7 +147,10 @@ class Learner:
         sample = Sample(tuple(inputs), table, table[name], self.history.sampling, chosen_on)
         like = None if without is None else whole
         is_category = self.history.levels(name) is not None
-        form = Form.choose(sample, usable, is_category, self.style, self.noise, like)
+        # An action that every plan sets is simulated only to tell what past practice achieves.
+        is_always_set = all(name in altered for altered in self.history.task.allowed_sets)
+        style = replace(self.style, flexible=frozenset()) if is_always_set else self.style
+        form = Form.choose(sample, usable, is_category, style, self.noise, like)
         if without is None:
             self._forms[key] = form
         return form.fitted(rows)

@@ -48,9 +48,9 @@ class Errors:
         from. Wilson's limits for such a share are added in quadrature, like the rest.
         """
         below, above = np.quantile(self.posterior, [0.05, 0.95], axis=1, method="weibull")
-        pull, rest = _LAW_VARIANCE * Z90**2 / n_rows, Z90**2 * self.beyond_posterior
+        pull, rest = Z90**2 / n_rows, Z90**2 * self.beyond_posterior
         centre = (chance + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * chance * (1 - chance) + pull**2 / 4) / (1 + pull)
+        half = np.sqrt(_LAW_VARIANCE * pull * chance * (1 - chance) + pull**2 / 4) / (1 + pull)
         low = chance - np.sqrt(below**2 + (chance - (centre - half)) ** 2 + rest)
         high = chance + np.sqrt(above**2 + (centre + half - chance) ** 2 + rest)
         return np.maximum(low, 0), np.minimum(high, 1)

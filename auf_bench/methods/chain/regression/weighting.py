@@ -57,10 +57,6 @@ class Weighting:
     correlation: float = 0.0
     repeats: float = 0.0
 
-    @classmethod
-    def plain(cls, weights: Array) -> "Weighting":
-        return cls(weights, Sampling(np.ones(len(weights))))
-
     @property
     def count(self) -> float:
         """The degrees of freedom that the rows bring."""
