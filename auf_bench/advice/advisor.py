@@ -195,6 +195,6 @@ class Advisor:
                 notes, done = [*notes, *decisions.warnings], done + len(batch)
         nothing = plan_table(self.task, distinct[:0], Decisions(left_alone(self.task, 0)))
         table = pd.concat(parts or [nothing]).loc[copies].set_axis(rows.index).reindex(frame.index)
-        own = np.where(table[SUPPORT] == OK, self.screen.doubts(frame), table[SUPPORT])
-        table[SUPPORT] = np.where(reasons == OK, own, reasons)
+        reasons = np.where(reasons == OK, self.screen.doubts(frame), reasons)
+        table[SUPPORT] = np.where(reasons == OK, table[SUPPORT], reasons)
         return Plan.of(self.task, frame[context], table, served, tuple(dict.fromkeys(notes)))

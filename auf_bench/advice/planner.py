@@ -7,19 +7,16 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.advice.calibration import Calibration, cross_validate, observed_task
+from auf_bench.advice.nearest import substitutes
 from auf_bench.advice.support.support import Anywhere, Support
-from auf_bench.arrays import Array, Values
-from auf_bench.decide.search import SimulatedScorer, search
-from auf_bench.decide.selection import select
+from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.methods.base import Assessor, DatasetMethod, Estimator, Method, Policy
 from auf_bench.methods.registry import BUILT_IN
-from auf_bench.numerics.evolution import Effort
 from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.actions import Option
-from auf_bench.problem.choices import action_table, left_alone, with_baselines
+from auf_bench.problem.choices import left_alone, with_baselines
 from auf_bench.problem.decisions import NOTHING_TRIED, OK, TOO_UNCERTAIN, WIDE, Decisions, checked
-from auf_bench.problem.feasible import FeasibleSet, Limit
+from auf_bench.problem.feasible import Limit
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 
@@ -108,7 +105,7 @@ class Planner:
         return Calibration(self.task, self.data.take(held.rows), held.predicted, self.correlation)
 
     def _moved(self, contexts: pd.DataFrame, own: Decisions, limit: Limit) -> Decisions:
-        """A method that cannot search within the limit gets the allowed action nearest its own."""
+        """A method that cannot search within the limit gets an allowed action like its own."""
         actions, notes = own.actions.copy(), np.array(own.notes, dtype=object)
         rows = np.flatnonzero(actions.notna().any(axis=1))
         if limit is self.support:
@@ -117,9 +114,10 @@ class Planner:
             whole = [name for name, tried in self.support.tried.items() if tried.is_whole]
             rows = rows[(actions[whole].iloc[rows] % 1 > 0).any(axis=1)]
         if len(rows):
-            nearest = self._nearest(
-                contexts.iloc[rows].reset_index(drop=True), actions.iloc[rows], limit
+            asked, wanted = (
+                table.iloc[rows].reset_index(drop=True) for table in (contexts, actions)
             )
+            nearest = substitutes(self.support, limit, asked, wanted, self.estimate)
             actions.iloc[rows] = nearest
             notes[rows[nearest.isna().all(axis=1)]] = NOTHING_TRIED
         # A method's own figures are for its own actions, and for past practice in the others.
@@ -135,17 +133,20 @@ class Planner:
         estimate = np.where(stale, self.estimate(contexts, actions), np.asarray(own.estimate))
         return own.with_arrays(estimate=estimate, **unknown)
 
-    def _nearest(self, contexts: pd.DataFrame, wanted: pd.DataFrame, limit: Limit) -> pd.DataFrame:
-        """Among equally near options, the method's estimate decides."""
-        feasible = FeasibleSet(self.task, contexts, self.task.options, limit=limit)
-        candidates = search(_Nearness(self.support, wanted), feasible)
-        for index, (option, found) in enumerate(
-            zip(feasible.options, candidates.found, strict=True)
+    def compared(self, contexts: pd.DataFrame, plan: Decisions) -> Decisions:
+        """With the doubts that concern a plan's comparison with doing nothing."""
+        acts, notes = (
+            plan.actions.notna().any(axis=1).to_numpy(),
+            np.array(plan.notes, dtype=object),
+        )
+        may_stay, alone = self.support.may_stay(contexts), left_alone(self.task, len(contexts))
+        for rows, reason in (
+            (self.support.reasons(contexts, alone) != OK, "similar cases never got the baseline"),
+            (~acts & ~may_stay, "past practice lay mostly outside the bounds"),
+            (acts & may_stay & (np.asarray(plan.gain_low) < 0), "the gain may be luck"),
         ):
-            actions = action_table(self.task, [option], [found.points], np.zeros(len(contexts)))
-            estimate = np.nan_to_num(self.estimate(contexts, actions))
-            candidates.found[index] = found._replace(merit=np.column_stack([found.merit, estimate]))
-        return select(candidates, stay=-np.inf).actions
+            notes[rows & (notes == OK)] = reason
+        return replace(plan, notes=notes.tolist())
 
     def _judged(self, contexts: pd.DataFrame, own: Decisions) -> Decisions:
         """With intervals widened for thin overlap, and the gravest doubt about each row."""
@@ -165,21 +166,9 @@ class Planner:
                     "the chances were wrong on similar held-out cases",
                 )
             )
-        may_stay = self.support.may_stay(contexts)
-        doubts.append((acts & may_stay & (np.asarray(own.gain_low) < 0), "the gain may be luck"))
-        if not acts.all():
-            doubts.append(
-                (
-                    ~acts & ~may_stay,
-                    "past practice lay mostly outside the bounds",
-                )
-            )
         for rows, reason in reversed(doubts):
             notes[rows & (notes == OK)] = reason
         reasons = self.support.reasons(contexts, own.actions)
-        if self.task.baselines:
-            alone = self.support.reasons(contexts, left_alone(self.task, len(contexts)))
-            notes[(alone != OK) & (notes == OK)] = "similar cases never got the baseline"
         notes = np.where((reasons != OK) & acts, reasons, notes)
         own = replace(own, notes=notes.tolist())
         return own.with_arrays(low=low, high=high, gain_low=gains[0], gain_high=gains[1])
@@ -193,36 +182,3 @@ def _filled(own: Decisions) -> Decisions:
     absent = [key for key in ("estimate", "no_action", *_LIMITS) if getattr(own, key) is None]
     own = replace(own, notes=own.notes or [OK] * n)
     return own.with_arrays(**{key: np.full(n, np.nan) for key in absent})
-
-
-@dataclass(frozen=True)
-class _Nearness(SimulatedScorer):
-    """Minus the squared distance to `wanted`, in standard deviations. Another level, or setting an
-    action where the other leaves it alone, is as far as two of them."""
-
-    support: Support
-    wanted: pd.DataFrame
-
-    draws = (1, 1, 1, 1)
-
-    def effort(self, k: int) -> tuple[Effort, np.random.Generator]:
-        return Effort(32 * k, 2, 4 * k, 4 * k), np.random.default_rng(0)
-
-    def log_width(self, action: str) -> float:
-        return self.support.tried[action].width
-
-    def value(self, option: Option, draws: int, rows: Array, free: Values) -> Array:
-        total = np.zeros((len(rows), 1))
-        for name, column in self.wanted.iloc[rows].items():
-            wanted, name = column.to_numpy()[:, None], str(name)
-            if name not in option.altered:
-                total = total + 4 * pd.notna(wanted)
-            elif name in self.support.basis.widths:
-                chosen = free[name] if name in free else np.array(option.fixed[name])
-                gaps = np.subtract(*(self.support.basis.scaled(name, v) for v in (chosen, wanted)))
-                total = total + np.nan_to_num(
-                    np.minimum(gaps**2, 4 if name not in free else np.inf), nan=4
-                )
-            else:
-                total = total + 4 * (wanted != option.fixed[name])
-        return -total

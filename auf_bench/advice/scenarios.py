@@ -27,6 +27,10 @@ class Scenarios:
     completions: list[pd.DataFrame]
 
     def decide(self, extrapolate: bool) -> Decisions:
+        middle = self.completions[len(self.completions) // 2]
+        return self.planners[0].compared(middle, self._best(extrapolate))
+
+    def _best(self, extrapolate: bool) -> Decisions:
         """The best, over all scenarios, of each one's own plan and of blends between those."""
         found = [
             p.decide(contexts, extrapolate) for p in self.planners for contexts in self.completions

@@ -50,8 +50,6 @@ class Boosting:
         return [Trees(*run, int(np.argmin(losses))) for run in runs]
 
     def fit(self, target: Array, is_binary: bool, rounds: int) -> Trees:
-        """On all rows, which bear twice the `rounds` that suited a fold's two thirds of them."""
-        rounds = 2 * rounds
         offset, booster = self._start(target, np.full(len(target), True), is_binary)
         for _ in range(rounds):
             booster.update()

@@ -105,7 +105,7 @@ def test_bound_on_a_category_ignores_letter_case(task_of, history, new):
 def test_an_untried_value_needs_extrapolate_and_is_never_ok(method, task_of, history, new):
     task = task_of(swap={"repayment >= 0.6, profit >= 350": "profit >= 1300", "18": "40"})
     advisor = auf_bench.fit(task, history, method)
-    assert advisor.recommend(new)["rate"].max() <= history["rate"].max()
+    assert not (advisor.recommend(new)["rate"] > history["rate"].max()).any()
     beyond = advisor.recommend(new, extrapolate=True)
     assert beyond["rate"].min() > history["rate"].max()
     assert set(beyond["support"]) == {"this rate was never tried"}

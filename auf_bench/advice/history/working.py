@@ -44,7 +44,10 @@ class Working:
         before = [n for n in task.variables if n not in (*after, *task.actions, *task.outcomes)]
         basis = Featuriser.fit(task, frame, names := [*task.actions, *before])
         actions = basis.linear(frame, task.actions)
-        features = [np.ones((len(rows), 1)), basis.curved(frame, names, task.actions), actions**3]
+        # Powers of the ranks follow a skewed input where a quadratic in its value cannot.
+        ranks = 2 * frame[list(basis.widths)].rank(pct=True).to_numpy() - 1
+        level, curved = np.ones((len(rows), 1)), basis.curved(frame, names, task.actions)
+        features = [level, curved, ranks, ranks**2, ranks**3]
         design = np.hstack(features)[:, : max(len(rows) // 4, 1)]
         values = {name: frame[name].to_numpy() for name in task.outcomes}
         ranks = rankdata([term.of(values) for term in task.goal.terms], axis=1).T

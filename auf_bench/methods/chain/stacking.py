@@ -24,6 +24,11 @@ from auf_bench.models.boosting import Boosting, Trees
 
 _FEWEST_ROWS = 10  # in each fold
 _WEIGHTS = np.array([w for w in product(range(21), repeat=2) if sum(w) <= 20]) / 20
+# In standard errors, for G and T. G needs more: it also mends what only the folds' fits got wrong.
+_CLEAR = np.array([2.0, 1.0])
+_MORE_ROUNDS = (
+    2  # all rows bear more rounds of T than suited two thirds; chosen on five real tables
+)
 _NO_TREES = Trees(0.0)
 _TREE_DRAWS = 4  # trees see one in so many draws of z
 
@@ -103,7 +108,9 @@ class Stack:
                 rivals, correction=boosting.fit(residuals, False, corrections[0].rounds)
             )
         if weights[1]:
-            rivals = replace(rivals, direct=boosting.fit(met, True, directs[0].rounds))
+            rivals = replace(
+                rivals, direct=boosting.fit(met, True, _MORE_ROUNDS * directs[0].rounds)
+            )
         partial = tuple(
             Rivals(names, *pair, weights) for pair in zip(corrections, directs, strict=True)
         )
@@ -114,13 +121,13 @@ def stacking_weights(residuals: Array, changes: Array, sampling: Sampling) -> tu
     """The w >= 0, with sum at most 1, that minimises |r - wᵀD|².
 
     r are the smooth model's held-out residuals, and D (2, n) is what each rival would change. A
-    rival takes part only if D r is above zero by more than its standard error over groups. So
+    rival takes part only if D r is above zero by some standard errors, taken over groups. So
     where the smooth model is right, it stays alone.
     """
     weighted = changes * sampling.cases / sampling.cases.mean()
     totals = sampling.members @ (weighted * residuals).T
     pull = totals.sum(axis=0)
-    is_clear = pull > np.sqrt(len(totals)) * totals.std(axis=0)
+    is_clear = pull > _CLEAR * np.sqrt(len(totals)) * totals.std(axis=0)
     losses = (
         np.einsum("wi,ij,wj->w", _WEIGHTS, weighted @ changes.T, _WEIGHTS) - 2 * _WEIGHTS @ pull
     )

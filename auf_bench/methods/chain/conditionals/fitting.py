@@ -89,13 +89,14 @@ class Form:
         return frozenset(started.union(*map(flexible_kinds, fits)))
 
     def fitted(self, rows: Array) -> Conditional:
-        sample, is_pilot, gates = self.sample, self.sample.is_pilot(rows), []
+        sample, is_pilot, gates, count = self.sample, self.sample.is_pilot(rows), [], len(rows)
         for atom, gate in zip(self.atoms, self.gates, strict=False):
             gates.append(_gate_on(gate, atom, sample, rows[:0] if is_pilot else rows))
             rows = rows[sample.values[rows] != atom]
         atoms = tuple(self.atoms.tolist())
         if self.body is None:
-            return Conditional(sample.inputs, atoms, tuple(gates), None, np.inf)
+            effective = self.gates[0].regression.effective if gates else 1.0
+            return Conditional(sample.inputs, atoms, tuple(gates), None, count * effective)
         _, warp, components, shape = self.body
         fitted, n_rows = components.result(warp), len(components.values)
         if len(rows) and not is_pilot:

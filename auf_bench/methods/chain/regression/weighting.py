@@ -1,7 +1,7 @@
 """How much each row tells a regression, when rows have weights and share their luck in groups.
 
 Errors have the covariance noise × Σ, with Σ = (1 - ρ) diag(1 / w) + (ρ / w̄) 11ᵀ within a group:
-a random intercept with the intraclass correlation ρ, for rows of typical weight w̄ = Σw² / Σw.
+a random intercept with the intraclass correlation ρ, for its typical weight w̄ = Σw² / Σw.
 Least squares on whitened rows is then generalised least squares. So an input that varies within
 groups is learnt from all rows, and one that does not from as many as there are groups.
 """
@@ -120,6 +120,7 @@ class Weighting:
 
     @cached_property
     def _sizes(self) -> Array:
-        """Each group's number of rows of typical weight."""
-        typical = self.weights @ self.weights / (self.weights.sum() + 1e-300)
-        return np.asarray(self.sampling.members @ self.weights / (typical + 1e-300))
+        """Each group's number of rows of its typical weight."""
+        members = self.sampling.members
+        sizes = (members @ self.weights) ** 2 / (members @ self.weights**2 + 1e-300)
+        return np.asarray(sizes.clip(min=1))
