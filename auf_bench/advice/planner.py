@@ -15,7 +15,15 @@ from auf_bench.methods.base import Assessor, DatasetMethod, Estimator, Method, P
 from auf_bench.methods.registry import BUILT_IN
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone, with_baselines
-from auf_bench.problem.decisions import NOTHING_TRIED, OK, TOO_UNCERTAIN, WIDE, Decisions, checked
+from auf_bench.problem.decisions import (
+    NOTHING_TRIED,
+    OK,
+    TOO_UNCERTAIN,
+    WIDE,
+    Z90,
+    Decisions,
+    checked,
+)
 from auf_bench.problem.feasible import Limit
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
@@ -23,6 +31,9 @@ from auf_bench.tables.dataset import Dataset
 # Where confounders never went with an action, the chance could be anything from 0 to 1 (Manski,
 # 1990). The interval goes this share of the way from the model's word to those bounds.
 _DISTRUST = 0.5
+# The best of many actions looks better than it is, so its gain has to clear more standard errors
+# than those of its own interval.
+_SURE = 2.0
 
 
 @dataclass(frozen=True)
@@ -140,10 +151,12 @@ class Planner:
             np.array(plan.notes, dtype=object),
         )
         may_stay, alone = self.support.may_stay(contexts), left_alone(self.task, len(contexts))
+        gain = np.subtract(np.asarray(plan.estimate), np.asarray(plan.no_action))
+        is_unclear = gain < _SURE / Z90 * (gain - np.asarray(plan.gain_low))
         for rows, reason in (
             (self.support.reasons(contexts, alone) != OK, "similar cases never got the baseline"),
             (~acts & ~may_stay, "past practice lay mostly outside the bounds"),
-            (acts & may_stay & (np.asarray(plan.gain_low) < 0), "the gain may be luck"),
+            (acts & may_stay & is_unclear, "the gain may be luck"),
         ):
             notes[rows & (notes == OK)] = reason
         return replace(plan, notes=notes.tolist())
