@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 _MOST_ROUNDS = 500
+# A split on a derived feature has its gain scaled by this, so it has to be far the best.
+_DERIVED_GAIN = 0.3
 _PATIENCE = 20  # rounds without a lower held-out loss
 
 
@@ -40,6 +42,7 @@ class Boosting:
     categories: Sequence[int]
     weights: Array
     folds: Array
+    derived: int = 0  # the last so many features only sum up the others
 
     def cross_validate(self, targets: Sequence[Array], is_binary: bool) -> list[Trees]:
         """Trees fitted to `targets[k]` without fold k, all stopped at their best joint round."""
@@ -98,7 +101,7 @@ class Boosting:
 
     def _settings(self, is_binary: bool) -> dict[str, Any]:
         """Trees grow with the rows."""
-        n = len(self.features)
+        n, d = self.features.shape
         return {
             "objective": "binary" if is_binary else "l2",
             "learning_rate": 0.08 if n < 100_000 else 0.2,
@@ -107,6 +110,7 @@ class Boosting:
             "lambda_l2": 2.0 if is_binary else 10.0,
             "min_data_per_group": 20,
             "max_cat_to_onehot": 8,
+            "feature_contri": [1.0] * (d - self.derived) + [_DERIVED_GAIN] * self.derived,
             "feature_pre_filter": False,
             "force_col_wise": True,
             "deterministic": True,

@@ -150,5 +150,6 @@ def _boosting(learner: Learner, rows: Array) -> tuple[tuple[str, ...], Boosting]
         columns[name] = propensity.column(history)
     categories = [i for i, name in enumerate(deciders) if history.levels(name)]
     features = np.column_stack(list(columns.values()))[rows]
-    boosting = Boosting(features, categories, data.weights[rows], data.folds[rows])
+    derived = len(columns) - len(deciders)
+    boosting = Boosting(features, categories, data.weights[rows], data.folds[rows], derived)
     return tuple(columns), boosting
