@@ -20,6 +20,7 @@ from auf_bench.arrays import Array, Values
 from auf_bench.methods.base import HeldOut
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.regression.weighting import Sampling
+from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.models.boosting import Boosting, Trees
 
 _FEWEST_ROWS = 10  # in each fold
@@ -30,7 +31,8 @@ _MORE_ROUNDS = (
     2  # all rows bear more rounds of T than suited two thirds; chosen on five real tables
 )
 _NO_TREES = Trees(0.0)
-_TREE_DRAWS = 4  # trees see one in so many draws of z
+# Trees are slow to evaluate, so in a search they see one in so many draws of z.
+_TREE_DRAWS, _FINAL_TREE_DRAWS = 16, 128
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Rivals:
         if not any(self.weights):
             return experts
         draws = max(values[name].shape[2] for name in self.names)
-        kept = -(-draws // _TREE_DRAWS)
+        kept = max(draws // _TREE_DRAWS, 2) if draws < MOST_DRAWS else _FINAL_TREE_DRAWS
         columns = np.broadcast_arrays(*(values[name][..., :kept] for name in self.names))
         points, shape = np.stack(columns, axis=-1).reshape(-1, len(columns)), columns[0].shape
         if self.weights[0]:
