@@ -1,6 +1,6 @@
 """A kink or a jump where a learnt index of the inputs crosses zero, which bumps can only blur.
 
-With t = β·b(x) for some inputs and their squares b, and s = sigmoid(t / width), the term is
+With t = β·b(x) for some inputs and curves in them, b, and s = sigmoid(t / width), the term is
 
     gate(x) × (c₀ t + c₁ width log(1 + exp(t / width)) + c₂ s)
 
@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -22,15 +23,31 @@ from auf_bench.methods.chain.regression.projection import CLEAR, TURN_SD, Pursui
 
 # In standard deviations of the index. Gauss-Newton needs a blunt edge to feel its way from afar.
 _WIDTHS = (0.3, 0.2, 0.12, 0.08, 0.05, 0.03, 0.02, 0.01)
-_SHARP = 0.03
+_PLACED, _SHARP = 0.05, 0.03  # widths at which an index is kept as it is, and is offered
 _OPEN_STEPS = 3  # in which an input may still enter the index
+_KNOTS, _MOST_CURVED = (-0.9, 0.0, 0.9), 4  # near the quartiles of a standardised input
 _SCORED_ROWS = 2000
 _THRESHOLDS = np.linspace(0.04, 0.96, 13)
 _LEAST_SIDE = 12  # rows on either side of an edge
 _MOST_PAIRS = 10
 
 Switch = tuple[int, float | None] | None  # a column, and the value that it has to have if any
-Pair = tuple[int, int]
+
+
+class Piece(NamedTuple):
+    """One function in an index: a power of an input, or with a `knot` its distance from that."""
+
+    column: int
+    power: int = 1
+    knot: float | None = None
+
+    def of(self, x: Sequence[Array] | Array) -> Array | float:
+        if self.knot is not None:
+            return np.asarray(np.abs(x[self.column] - self.knot))
+        return x[self.column] ** self.power if self.power else 1.0
+
+
+_CONSTANT = Piece(ONE, 0)
 
 
 @dataclass(frozen=True)
@@ -38,11 +55,11 @@ class Kink:
     """Its features are the shape's parts, and then its derivative in each of the `turning` β, at
     the `sizes` c. Those carry the uncertainty of where the edge lies."""
 
-    index: dict[Pair, float]
+    index: dict[Piece, float]
     gate: Switch
     is_jump: bool
     width: float = _WIDTHS[0]
-    turning: tuple[Pair, ...] = ()
+    turning: tuple[Piece, ...] = ()
     sizes: tuple[float, ...] = (0.0, 0.0, 0.0)
 
     def __len__(self) -> int:
@@ -50,15 +67,17 @@ class Kink:
 
     @cached_property
     def inputs(self) -> tuple[int, ...]:
-        used = {i for pair in self.index for i in pair} | {self.gate[0] if self.gate else ONE}
+        used = {piece.column for piece in (*self.index, *self.turning)} | {
+            self.gate[0] if self.gate else ONE
+        }
         return tuple(sorted(used - {ONE}))
 
     def position(self, x: Sequence[Array] | Array) -> Array:
-        return np.asarray(sum(weight * _product(x, pair) for pair, weight in self.index.items()))
+        return np.asarray(sum(weight * piece.of(x) for piece, weight in self.index.items()))
 
     def matrix(self, points: Array) -> Array:
         parts, slope, gate = self._parts(points)
-        turns = (slope * _product(points, pair) for pair in self.turning)
+        turns = (slope * piece.of(points) for piece in self.turning)
         return np.array([feature * gate for feature in (*parts, *turns)])
 
     def weighted(self, weights: Array) -> "partial[Array]":
@@ -69,7 +88,7 @@ class Kink:
         parts, slope, gate = self._parts(x)
         turns = zip(weights[len(parts) :], self.turning, strict=True)
         total = sum(weight * part for weight, part in zip(weights, parts, strict=False))
-        return np.asarray((total + slope * sum(w * _product(x, pair) for w, pair in turns)) * gate)
+        return np.asarray((total + slope * sum(w * piece.of(x) for w, piece in turns)) * gate)
 
     def _parts(self, x: Sequence[Array] | Array) -> tuple[list[Array], Array, Array | float]:
         t = self.position(x)
@@ -79,11 +98,6 @@ class Kink:
         if self.is_jump:
             slope = slope + self.sizes[2] / self.width * step * (1 - step)
         return [t, ramp, step][: 2 + self.is_jump], slope, _opens(self.gate, x)
-
-
-def _product(x: Sequence[Array] | Array, pair: Pair) -> Array | float:
-    first, second = (1.0 if i == ONE else x[i] for i in pair)
-    return first * second
 
 
 def _opens(gate: Switch, x: Sequence[Array] | Array) -> Array | float:
@@ -100,41 +114,51 @@ class KinkSearch:
     gates: list[Switch]
 
     def starts(self) -> list[Kink]:
-        """The most promising kink and jump, along single inputs, pairs and directions of change."""
+        """The most promising kink and jump, along single inputs, pairs and directions of change.
+
+        The jump comes twice, since one that is already well placed can get lost while it is blunt.
+        """
         found = [start for gate in [None, *self.gates] for start in self._scored(gate)]
-        best = [
-            max((s for s in found if s[1].is_jump == jump), key=lambda s: s[0], default=None)
-            for jump in (False, True)
-        ]
-        return [start[1] for start in best if start and start[0] > 2 * CLEAR**2]
+        clear = sorted((s for s in found if s[0] > 2 * CLEAR**2), key=lambda s: -s[0])
+        kinks, jumps = ([k for _, k in clear if k.is_jump == jump][:1] for jump in (False, True))
+        return [*kinks, *jumps, *(replace(jump, width=_PLACED) for jump in jumps)]
 
     def refined(self, kink: Kink) -> Iterator[Kink]:
         """Gauss-Newton as the edge sharpens, dropping unclear weights. Yields the sharpest."""
         pursuit, columns = self.pursuit, self.pursuit.columns
-        free = [(ONE, ONE), *((i, ONE) for i in columns), *((i, i) for i in columns)]
+        free = [_CONSTANT, *(Piece(i) for i in columns), *(Piece(i, 2) for i in columns)]
         points = pursuit.points[:, self._rows(kink.gate)]
-        for step, width in enumerate(_WIDTHS):
+        free = list(kink.index) if kink.width == _PLACED else free
+        widest = _PLACED if kink.width == _PLACED else _WIDTHS[0]
+        for step, width in enumerate(w for w in _WIDTHS if w <= widest):
             t = np.broadcast_to(kink.position(points), points.shape[1])
             if min((t > 0).sum(), (t < 0).sum()) < _LEAST_SIDE:
                 return
-            index = {pair: weight / float(t.std()) for pair, weight in kink.index.items()}
+            index = {piece: weight / float(t.std()) for piece, weight in kink.index.items()}
             kink = Kink(index, kink.gate, kink.is_jump, width)
             sizes = pursuit.trial(kink.matrix(pursuit.points), 10.0)[0]
             size = float(np.sqrt(np.mean(sizes**2))) + 1e-12
-            anchor = max(index.keys() - {(ONE, ONE)}, key=lambda pair: (abs(index[pair]), pair))
-            turning = tuple(pair for pair in free if pair != anchor)
+            anchor = max(
+                (piece for piece in index if piece.power), key=lambda piece: abs(index[piece])
+            )
+            turning = tuple(piece for piece in free if piece != anchor)
             kink = replace(kink, turning=turning, sizes=tuple((sizes * TURN_SD / size).tolist()))
             if width <= _SHARP:
                 yield kink
             found = np.array(pursuit.trial(kink.matrix(pursuit.points), size))[:, len(sizes) :]
             index = {anchor: index[anchor]}
-            for pair, (move, error) in zip(
+            for piece, (move, error) in zip(
                 turning, (found.T * TURN_SD / size).tolist(), strict=True
             ):
-                weight = kink.index.get(pair, 0.0) + min(max(move, -0.5), 0.5)
-                if pair == (ONE, ONE) or width <= _SHARP or abs(weight) > CLEAR * error:
-                    index[pair] = weight
-            free = list(index) if step >= _OPEN_STEPS else free
+                weight = kink.index.get(piece, 0.0) + min(max(move, -0.5), 0.5)
+                if piece == _CONSTANT or width <= _SHARP or abs(weight) > CLEAR * error:
+                    index[piece] = weight
+            if step >= _OPEN_STEPS:
+                # An input that enters with a square is curved, and a parabola may not be its shape.
+                curved = [piece.column for piece in index if piece.power == 2][:_MOST_CURVED]
+                free = list(
+                    dict.fromkeys([*index, *(Piece(i, 1, k) for i in curved for k in _KNOTS)])
+                )
             kink = replace(kink, index=index)
 
     def _rows(self, gate: Switch) -> Array:
@@ -152,7 +176,7 @@ class KinkSearch:
             t = Kink(index, gate, False).position(own.points)
             if not (spread := float(t.std())):
                 continue
-            t, index = t / spread, {pair: weight / spread for pair, weight in index.items()}
+            t, index = t / spread, {piece: weight / spread for piece, weight in index.items()}
             edges = np.sort(t)[(_THRESHOLDS * len(t)).astype(int), None]
             line = np.linalg.qr(np.column_stack([root, root * t]))[0]
             for is_jump, shapes in (
@@ -161,11 +185,11 @@ class KinkSearch:
             ):
                 shapes = shapes - shapes @ line @ line.T
                 scores = (shapes @ residuals) ** 2 / ((shapes**2).sum(axis=1) + 1e-6)
-                start = Kink(index | {(ONE, ONE): -edges[scores.argmax()].item()}, gate, is_jump)
+                start = Kink(index | {_CONSTANT: -edges[scores.argmax()].item()}, gate, is_jump)
                 yield float(scores.max() / (np.mean(residuals**2) + 1e-12)), start
 
 
-def _indices(pursuit: Pursuit, gate: Switch) -> list[dict[Pair, float]]:
+def _indices(pursuit: Pursuit, gate: Switch) -> list[dict[Piece, float]]:
     """Each input; unless the gate is a number, the directions of change; and without a gate, the
     squares and some sums and differences."""
     unit, columns = np.eye(len(pursuit.points)), pursuit.columns
@@ -174,5 +198,5 @@ def _indices(pursuit: Pursuit, gate: Switch) -> list[dict[Pair, float]]:
         directions += pursuit.starts()
     for i, j in list(combinations(columns, 2))[:_MOST_PAIRS] if gate is None else ():
         directions += [unit[i] + unit[j], unit[i] - unit[j]]
-    lines = [{(int(i), ONE): float(d[i]) for i in np.flatnonzero(d)} for d in directions]
-    return [*lines, *({(i, i): 1.0} for i in columns if gate is None)]
+    lines = [{Piece(int(i)): float(d[i]) for i in np.flatnonzero(d)} for d in directions]
+    return [*lines, *({Piece(i, 2): 1.0} for i in columns if gate is None)]
