@@ -101,7 +101,8 @@ class Dataset:
 
 def kish(weights: Array) -> Array:
     """Weights scaled to add up to Kish's effective number of rows, (Σw)² / Σw²."""
-    return np.asarray(weights * weights.sum() / (weights @ weights))
+    shares = weights / weights.max(initial=0)
+    return np.asarray(shares * shares.sum() / (shares @ shares))
 
 
 def _ranked(column: "pd.Series") -> tuple[list[float], Array]:

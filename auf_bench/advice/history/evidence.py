@@ -160,7 +160,8 @@ def _weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
     if (bad := ~(given[kept] >= 0)).any():
         problem = "is no number of cases. Write a number from 0 up, or remove the row."
         raise rows.reader.table.fault(name, int(kept[bad.argmax()]), problem)
-    kept = kept[given[kept] > 0]
+    if not len(kept := kept[given[kept] > 0]):
+        raise InputError(f"{name} is 0 in every row. Fill it in, or remove `weight`.")
     frame, counts = rows.frame.iloc[kept], given[kept]
     inputs = [variable for variable in task.variables if variable not in task.outcomes]
     cells, wholes = (
@@ -179,7 +180,7 @@ def _weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
             f"{name} counts {counts.sum():,.0f} cases",
         )
     weights = np.zeros(len(given))
-    weights[kept] = kish(counts) if len(kept) else 0
+    weights[kept] = kish(counts)
     return kept, weights, f"by {name}, which leaves the evidence of {weights.sum():,.0f} equal rows"
 
 
