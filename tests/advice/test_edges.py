@@ -28,3 +28,19 @@ def test_weights_count_by_their_ratios_and_cannot_all_be_zero(task_of, rows):
         assert advisor.evidence.data.weights.sum() == pytest.approx(360)
     with pytest.raises(InputError, match="w is 0 in every row"):
         auf_bench.fit(task, rows.assign(w=0))
+
+
+def test_an_action_whose_outcome_was_never_recorded_is_not_supported(task_of, rows):
+    text = SWITCH.replace("values: [0, 1]", "min: 0, max: 10") + "blank_outcome: unrecorded"
+    dose = rows.t / 40
+    history = rows.assign(a=dose, y=(dose / 4 + rows.y / 2).where(dose <= 5))
+    advisor = auf_bench.fit(task_of(text), history)
+    assert 4.5 < advisor.recommend(NEW).a[0] <= 5
+    assert advisor.predict(NEW.assign(a=9)).support[0] != "ok"
+
+
+def test_actions_that_were_never_recorded_together_are_refused(task_of, rows):
+    task = task_of(SWITCH, {"{a: ": "{b: {min: 0, max: 400}, a: "})
+    history = rows.assign(a=rows.a.where(rows.t < 200), b=rows.t.where(rows.t >= 200))
+    with pytest.raises(InputError, match="0 of 400 have every action and outcome"):
+        auf_bench.fit(task, history)

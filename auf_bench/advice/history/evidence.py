@@ -58,7 +58,7 @@ class Evidence:
         data, named, kept = _shuffled(task, rows, findings)
         whole = len(data)
         blank = data.frame.isna()
-        _check_blanks(blank, ~blank[list(task.outcomes)])
+        _check_blanks(task, blank)
         named += [] if task.recording.group else groups.tied(task, data.frame)
         if blank.any(axis=None):
             frame = imputed(task, data.frame, rng_for("imputation", seed))
@@ -184,14 +184,19 @@ def _weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
     return kept, weights, f"by {name}, which leaves the evidence of {weights.sum():,.0f} equal rows"
 
 
-def _check_blanks(blank: pd.DataFrame, recorded: pd.DataFrame) -> None:
+def _check_blanks(task: Task, blank: pd.DataFrame) -> None:
     for name in blank.columns[blank.all()]:
         raise InputError(f"{name} is blank in every row. Fill it in, or leave it out of the task.")
-    if (count := int(recorded.all(axis=1).sum())) < min(_FEWEST_RECORDED, len(recorded)):
-        raise InputError(
-            f"too few rows to learn from: {count} of {len(recorded):,} have every outcome, and "
-            f"{_FEWEST_RECORDED} are needed. Fill in the blanks, or add rows to the history."
-        )
+    for what, names in (
+        ("outcome", task.outcomes),
+        ("action and outcome", (*task.actions, *task.outcomes)),
+    ):
+        count = int((~blank[list(names)]).all(axis=1).sum())
+        if count < min(_FEWEST_RECORDED, len(blank)):
+            raise InputError(
+                f"too few rows to learn from: {count} of {len(blank):,} have every {what}, and "
+                f"{_FEWEST_RECORDED} are needed. Fill in the blanks, or add rows to the history."
+            )
 
 
 def _grouped(

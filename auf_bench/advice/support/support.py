@@ -40,7 +40,8 @@ class Support:
     """Dials are the actions that vary by degrees. The others have levels."""
 
     def __init__(self, task: Task, data: Dataset) -> None:
-        data = data.take(np.flatnonzero(data.has(task.actions)))
+        # A trial whose outcome nobody recorded shows nothing of its action.
+        data = data.take(np.flatnonzero(data.has(task.actions) & data.decided(task)))
         self.task, rows = task, data.frame
         numeric = [name for name in task.actions if name not in task.categorical]
         self.dials = [
