@@ -182,6 +182,8 @@ def cross_validate(
     rows, predicted = data.frame, np.full(len(data), np.nan)
     for fold in range(FOLDS):
         train = data.take(np.flatnonzero(data.folds != fold))
+        if train.has(task.outcomes).sum() < _FEWEST_ROWS:
+            continue
         policy = fit(task, train, fold)
         assert isinstance(policy, Estimator)
         held = rows[

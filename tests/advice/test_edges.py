@@ -44,3 +44,12 @@ def test_actions_that_were_never_recorded_together_are_refused(task_of, rows):
     history = rows.assign(a=rows.a.where(rows.t < 200), b=rows.t.where(rows.t >= 200))
     with pytest.raises(InputError, match="0 of 400 have every action and outcome"):
         auf_bench.fit(task, history)
+
+
+def test_outcomes_that_only_one_group_recorded_are_learnt_from(task_of, rows):
+    site = rows.t % 6
+    history = rows.assign(site=site, y=(rows.y + 5).where(site == 0))
+    advisor = auf_bench.fit(task_of(SWITCH + "group: site"), history)
+    plan = advisor.recommend(NEW)
+    assert plan.p_low[0] < 1 / 6 < plan.p_high[0]
+    assert plan.support[0] != "ok"

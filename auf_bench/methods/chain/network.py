@@ -19,6 +19,7 @@ from auf_bench.methods.chain.simulation import Network, residual_name
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.graph import Dag, ancestors, descendants
 
+_FEWEST_ROWS = 10
 _BLOCK_ROWS = 4096
 
 
@@ -138,6 +139,8 @@ class Learner:
         # An imputed outcome would only echo the imputation, which is the cruder model.
         usable = np.flatnonzero(data.has({name} & set(self.history.task.outcomes)))
         rows = usable[data.folds[usable] != without]
+        if len(rows) < _FEWEST_ROWS:  # one time or group holds nearly all that was recorded
+            rows = usable
         is_shared, whole = data.tested == 1, self._forms.get(key)
         if is_shared and whole and without is not None:
             return replace(whole, sample=replace(whole.sample, table=table)).fitted(rows)
