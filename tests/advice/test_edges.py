@@ -53,3 +53,10 @@ def test_outcomes_that_only_one_group_recorded_are_learnt_from(task_of, rows):
     plan = advisor.recommend(NEW)
     assert plan.p_low[0] < 1 / 6 < plan.p_high[0]
     assert plan.support[0] != "ok"
+
+
+def test_drift_is_followed_where_time_is_a_confounder_too(task_of, rows):
+    task = task_of(SWITCH + "time: t", {"confounders: []": "confounders: [t]"})
+    advisor = auf_bench.fit(task, rows.assign(y=rows.t / 200 + rows.y / 2))
+    assert "a trend in t" in advisor.findings["Drift"]
+    assert advisor.recommend(NEW).p_no_action[0] == pytest.approx(0.977, abs=0.04)

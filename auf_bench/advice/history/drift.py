@@ -37,7 +37,7 @@ def find_drift(task: Task, data: Dataset) -> Drift:
         usable = data.time >= (-np.inf if since is None else since)
         if (usable & data.decided(task)).sum() < _FEWEST_ROWS:
             return Drift(since, False)
-        test = _Test(Working.fit(task, data, usable), data)
+        test = _Test(Working.fit(task, data, usable, task.recording.time), data)
         if (cut := test.found_break(max(_FEWEST_ROWS, 4 * len(task.variables)))) is None:
             return Drift(since, test.has_trend())
         since = cut

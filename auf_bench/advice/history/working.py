@@ -38,10 +38,13 @@ class Working:
     others: Array  # and those of the context and the confounders
 
     @classmethod
-    def fit(cls, task: Task, data: Dataset, usable: Array) -> "Working":
+    def fit(cls, task: Task, data: Dataset, usable: Array, without: str | None = None) -> "Working":
+        """The residuals keep what the variable `without` would explain."""
         rows = np.flatnonzero(usable & data.decided(task))[:SAMPLE_ROWS]
         frame, after = data.frame.iloc[rows], descendants(task.dag(), task.actions)
-        before = [n for n in task.variables if n not in (*after, *task.actions, *task.outcomes)]
+        before = [
+            n for n in task.variables if n not in (*after, *task.actions, *task.outcomes, without)
+        ]
         basis = Featuriser.fit(task, frame, names := [*task.actions, *before])
         actions = basis.linear(frame, task.actions)
         # Powers of the ranks follow a skewed input where a quadratic in its value cannot.
