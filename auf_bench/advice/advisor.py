@@ -160,6 +160,8 @@ class Advisor:
 
     def scenarios(self, contexts: pd.DataFrame) -> Scenarios:
         contexts = contexts[list(self.task.context)].reset_index(drop=True)
+        if (time := self.task.recording.time) in self.task.context:
+            contexts = contexts.fillna({time: self.evidence.data.frame[time].max()})
         completions = (
             self._completer.completions(contexts) if contexts.isna().any(axis=None) else [contexts]
         )

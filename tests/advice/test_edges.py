@@ -60,3 +60,10 @@ def test_drift_is_followed_where_time_is_a_confounder_too(task_of, rows):
     advisor = auf_bench.fit(task, rows.assign(y=rows.t / 200 + rows.y / 2))
     assert "a trend in t" in advisor.findings["Drift"]
     assert advisor.recommend(NEW).p_no_action[0] == pytest.approx(0.977, abs=0.04)
+
+
+def test_a_new_row_without_its_time_is_of_the_present(task_of, rows):
+    task = task_of(SWITCH + "time: t", {"[x]": "[x, t]"})
+    advisor = auf_bench.fit(task, rows.assign(y=rows.t / 200 + rows.y / 2))
+    plan = advisor.recommend(pd.DataFrame({"x": 0.0, "t": [399, np.nan]}))
+    assert plan.p_success[1] == plan.p_success[0] > 0.9
