@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auf_bench.advice.checks import check_history
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
@@ -57,10 +56,6 @@ class Advisor:
                 raise InputError(f"the plan has its own column {name!r}. Rename that action.")
         try:
             evidence = Evidence.of(task, history, recipe.seed)
-            notes = (
-                *history.notes,
-                *check_history(task, evidence.data.frame[list(task.variables)]),
-            )
         except InputError as error:
             text = str(error).removeprefix(f"{history.source}: ")
             raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
@@ -72,6 +67,7 @@ class Advisor:
                 planners.append(Planner(own, data, recipe, policy, support, evidence.correlation))
         fills_blanks = isinstance(planners[0].policy, Estimator)
         screen = Screen(task, evidence.data.frame, evidence.times, fills_blanks)
+        notes = (*history.notes, *evidence.warnings)
         return cls(task, history, reading, evidence, planners, screen, notes)
 
     def __repr__(self) -> str:

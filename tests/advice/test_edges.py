@@ -67,3 +67,9 @@ def test_a_new_row_without_its_time_is_of_the_present(task_of, rows):
     advisor = auf_bench.fit(task, rows.assign(y=rows.t / 200 + rows.y / 2))
     plan = advisor.recommend(pd.DataFrame({"x": 0.0, "t": [399, np.nan]}))
     assert plan.p_success[1] == plan.p_success[0] > 0.9
+
+
+def test_a_refusal_of_the_rows_since_a_break_names_the_break(task_of, rows):
+    history = rows.assign(a=rows.a.where(rows.t < 230, 1), y=rows.y + 3 * (rows.t >= 250))
+    with pytest.raises(InputError, match=r"changed at t 25\d, .* a is 1 in every row"):
+        auf_bench.fit(task_of(SWITCH + "time: t"), history)

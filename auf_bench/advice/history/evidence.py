@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from auf_bench.advice.checks import check_history
 from auf_bench.advice.history import groups
 from auf_bench.advice.history.calendar import Calendar
 from auf_bench.advice.history.drift import find_drift
@@ -51,6 +52,7 @@ class Evidence:
     correlation: float  # of the residuals within a group
     findings: dict[str, str]
     rows_used: int
+    warnings: list[str]
 
     @classmethod
     def of(cls, task: Task, rows: Rows, seed: int) -> "Evidence":
@@ -66,6 +68,7 @@ class Evidence:
             data = replace(data, frame=frame, weights=weights, recorded=~blank)
         data, correlation = _grouped(task, data, named, findings)
         data, present = _recent(task, data, rows, findings)
+        warnings = _checked(task, data, findings["Drift"] if len(data) < whole else "")
         used = round(kept * len(data) / whole)
         dates = [name for name in task.context if _is_date(rows, name)]
         calendar = Calendar.fit(data.frame, dates, present)
@@ -73,7 +76,7 @@ class Evidence:
         data = replace(data, frame=data.frame.assign(**columns))
         times = [name for name in task.context if name in (*dates, task.recording.time)]
         task = calendar.extended(task, data.frame)
-        return cls(task, data, calendar, times, correlation, findings, used)
+        return cls(task, data, calendar, times, correlation, findings, used, warnings)
 
     def readings(self) -> list[tuple[Task, Dataset]]:
         """The task and rows under each reading of blank outcomes that has to be weighed."""
@@ -197,6 +200,16 @@ def _check_blanks(task: Task, blank: pd.DataFrame) -> None:
                 f"too few rows to learn from: {count} of {len(blank):,} have every {what}, and "
                 f"{_FEWEST_RECORDED} are needed. Fill in the blanks, or add rows to the history."
             )
+
+
+def _checked(task: Task, data: Dataset, cut: str) -> list[str]:
+    """Warnings about the rows that are used. A refusal says why they are not all, if `cut`."""
+    try:
+        if data.recorded is not None:
+            _check_blanks(task, ~data.recorded)
+        return check_history(task, data.frame)
+    except InputError as error:
+        raise InputError(f"{cut}. In those, {error}" if cut else str(error)) from None
 
 
 def _grouped(
