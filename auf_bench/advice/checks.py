@@ -50,7 +50,7 @@ def _check_size(rows: pd.DataFrame) -> None:
             return
     # Yes/no columns allow few distinct rows, however long the history is.
     combinations = np.prod(rows.nunique().to_numpy(dtype=float))
-    if len(rows) < 2 * least or distinct < max(combinations / 2, 4):
+    if len(rows) < 2 * least or distinct < max(combinations / 2, 3):
         raise InputError(
             f"too few distinct rows to learn from: {distinct} among {len(rows):,} complete ones, "
             f"and this task needs {least}. Add rows to the history."

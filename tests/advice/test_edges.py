@@ -73,3 +73,19 @@ def test_a_refusal_of_the_rows_since_a_break_names_the_break(task_of, rows):
     history = rows.assign(a=rows.a.where(rows.t < 230, 1), y=rows.y + 3 * (rows.t >= 250))
     with pytest.raises(InputError, match=r"changed at t 25\d, .* a is 1 in every row"):
         auf_bench.fit(task_of(SWITCH + "time: t"), history)
+
+
+@pytest.mark.parametrize("key", ["", "time: month", "group: month"])
+def test_counts_by_month_are_counts(task_of, key):
+    cells = [(m, a, y, 50 + 50 * a * y) for m in range(12) for a in (0, 1) for y in (0, 1)]
+    task = task_of(f"{SWITCH}weight: n\n{key}", {"[x]": "[]"})
+    advisor = auf_bench.fit(task, pd.DataFrame(cells, columns=["month", "a", "y", "n"]))
+    assert advisor.findings["Weights"] == "n counts 3,000 cases"
+    plan = advisor.recommend(NEW)
+    assert (plan.a[0], plan.p_success[0]) == (1, pytest.approx(2 / 3, abs=0.02))
+
+
+def test_a_table_of_counts_may_have_an_empty_cell(task_of):
+    counts = pd.DataFrame({"a": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [900, 0, 900, 100]})
+    plan = auf_bench.fit(task_of(SWITCH + "weight: n", {"[x]": "[]"}), counts).recommend(NEW)
+    assert (plan.a[0], plan.p_success[0]) == (1, pytest.approx(0.1, abs=0.01))
