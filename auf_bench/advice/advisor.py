@@ -194,5 +194,6 @@ class Advisor:
         nothing = plan_table(self.task, distinct[:0], Decisions(left_alone(self.task, 0)))
         table = pd.concat(parts or [nothing]).loc[copies].set_axis(rows.index).reindex(frame.index)
         reasons = np.where(reasons == OK, self.screen.doubts(frame), reasons)
+        reasons[reasons == OK] = self.evidence.doubt
         table[SUPPORT] = np.where(reasons == OK, table[SUPPORT], reasons)
         return Plan.of(self.task, frame[context], table, served, tuple(dict.fromkeys(notes)))

@@ -89,3 +89,11 @@ def test_a_table_of_counts_may_have_an_empty_cell(task_of):
     counts = pd.DataFrame({"a": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [900, 0, 900, 100]})
     plan = auf_bench.fit(task_of(SWITCH + "weight: n", {"[x]": "[]"}), counts).recommend(NEW)
     assert (plan.a[0], plan.p_success[0]) == (1, pytest.approx(0.1, abs=0.01))
+
+
+def test_two_sites_with_an_action_each_prove_nothing(task_of, rows):
+    task, luck = task_of(SWITCH + "group: site"), rows.y + 2 * rows.a
+    plan = auf_bench.fit(task, rows.assign(site=rows.a, y=luck)).recommend(NEW)
+    assert plan.support[0] == "too few groups to tell the effect of a from their luck"
+    plan = auf_bench.fit(task, rows.assign(site=rows.t % 2, y=luck)).recommend(NEW)
+    assert (plan.a[0], plan.support[0]) == (1, "ok")

@@ -1,6 +1,7 @@
 """A history as independent evidence about the present, with what was found on the way."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from auf_bench.advice.history.working import Working
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
 from auf_bench.numerics.seeds import rng_for
+from auf_bench.problem.decisions import OK
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Graph
 from auf_bench.problem.objective import Objective
@@ -28,6 +30,8 @@ _RECORDED = "outcome was recorded"
 _FEWEST_RECORDED = 20
 # Fewer blank outcomes than these could not change a plan under either reading.
 _FEWEST_BLANKS, _LEAST_BLANK_SHARE = 3, 0.002
+# With fewer groups, even their most lopsided split comes by chance more than once in 20.
+_FEWEST_GROUPS = 6
 _MOST_CASES = 2_000_000
 _MOST_REPEATS = 4  # of a whole row, on average, in a table of counts
 
@@ -77,6 +81,19 @@ class Evidence:
         times = [name for name in task.context if name in (*dates, task.recording.time)]
         task = calendar.extended(task, data.frame)
         return cls(task, data, calendar, times, correlation, findings, used, warnings)
+
+    @cached_property
+    def doubt(self) -> str:
+        """OK, or why no row can be: an action that came with the group, in very few groups."""
+        if (codes := self.data.groups) is None or len(np.unique(codes)) >= _FEWEST_GROUPS:
+            return OK
+        for name in self.task.actions:
+            if (
+                self.data.frame[name].where(self.data.has([name])).groupby(codes).nunique().max()
+                < 2
+            ):
+                return f"too few groups to tell the effect of {name} from their luck"
+        return OK
 
     def readings(self) -> list[tuple[Task, Dataset]]:
         """The task and rows under each reading of blank outcomes that has to be weighed."""
