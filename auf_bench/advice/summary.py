@@ -62,7 +62,7 @@ def _check(advisor: Advisor) -> str:
     worst = max(made, key=lambda check: (check.is_off, check.gap - check.gap_by_luck))
     return (
         f"{'FAILED, so no row is ok' if worst.is_off else 'passed'}: chances were "
-        f"{100 * worst.gap:.1f} points from what happened, where luck explains "
+        f"{100 * worst.gap:.1f} points from what happened, where luck alone gives about "
         f"{100 * worst.gap_by_luck:.1f}"
     )
 

@@ -97,3 +97,13 @@ def test_two_sites_with_an_action_each_prove_nothing(task_of, rows):
     assert plan.support[0] == "too few groups to tell the effect of a from their luck"
     plan = auf_bench.fit(task, rows.assign(site=rows.t % 2, y=luck)).recommend(NEW)
     assert (plan.a[0], plan.support[0]) == (1, "ok")
+
+
+def test_the_summary_counts_rows_without_a_group_or_a_time(task_of, rows):
+    known = rows.t % 10 > 0
+    history = rows.assign(
+        site=(rows.t % 7).where(known), t=rows.t.where(known), y=rows.y + 3 * (rows.t > 200)
+    )
+    findings = auf_bench.fit(task_of(SWITCH + "group: site\ntime: t"), history, "care").findings
+    assert findings["Groups"].startswith("7 by site, and rows in none (40);")
+    assert findings["Drift"].endswith("rows without t are left out (40)")

@@ -148,7 +148,7 @@ def _shuffled(
         .sort_values(ascending=False, kind="stable")
     )
     if blanks.any() or is_void.any():
-        void = f"{is_void.sum():,} rows without any action or outcome are left out" * bool(
+        void = f"rows without any action or outcome are left out ({is_void.sum():,})" * bool(
             is_void.any()
         )
         counts = listed(f"{name}: {count:,}" for name, count in blanks.items() if count)
@@ -256,10 +256,10 @@ def _grouped(
     found = named[0] if group else groups.most_shared(named, working)
     if found is None:
         return data, 0.0
-    found = replace(found, codes=groups.alone_where_blank(found.codes))
-    correlation = working.sharing(found.codes).correlation
+    codes = groups.alone_where_blank(found.codes)
+    correlation = working.sharing(codes).correlation
     findings["Groups"] = "found " * (not group) + found.describe(correlation)
-    return replace(data, groups=found.codes), correlation
+    return replace(data, groups=codes), correlation
 
 
 def _recent(
@@ -270,7 +270,7 @@ def _recent(
         return data, {}
     if np.isnan(data.time).all():
         raise InputError(f"{name} is blank in every row. Fill it in, or remove `time`.")
-    drift, said = find_drift(task, data), []
+    drift, said, undated = find_drift(task, data), [], np.isnan(data.time).sum()
     if drift.since is not None:
         data = data.take(np.flatnonzero(data.time >= drift.since))
         when = (
@@ -281,6 +281,9 @@ def _recent(
         said.append(f"outcomes changed at {name} {when}, so only the rows from then on are used")
     if drift.has_trend:
         said.append(f"a trend in {name} is followed to the present")
+    if said and undated:
+        fate = "are placed at its median" if drift.since is None else "are left out"
+        said.append(f"rows without {name} {fate} ({undated:,})")
     findings["Drift"] = "; ".join(said) or NO_DRIFT
     assert data.time is not None
     time = np.nan_to_num(data.time, nan=np.nanmedian(data.time))

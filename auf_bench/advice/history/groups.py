@@ -30,8 +30,10 @@ class Grouping:
     is_named: bool = True
 
     def describe(self, correlation: float) -> str:
+        blank = self.codes < 0
+        alone = f", and rows in none ({blank.sum():,})" * bool(blank.any())
         return (
-            f"{len(np.unique(self.codes)):,} {self.source}; the rows of one share "
+            f"{len(np.unique(self.codes[~blank])):,} {self.source}{alone}; the rows of one share "
             f"{correlation:.0%} of their unexplained variation"
         )
 
