@@ -107,3 +107,9 @@ def test_the_summary_counts_rows_without_a_group_or_a_time(task_of, rows):
     findings = auf_bench.fit(task_of(SWITCH + "group: site\ntime: t"), history, "care").findings
     assert findings["Groups"].startswith("7 by site, and rows in none (40);")
     assert findings["Drift"].endswith("rows without t are left out (40)")
+
+
+def test_a_column_of_ticks_and_blanks_is_refused(task_of, rows):
+    task = task_of(SWITCH, {"confounders: []": "confounders: [vip]"})
+    with pytest.raises(InputError, match="vip has one value, and blanks"):
+        auf_bench.fit(task, rows.assign(vip=np.where(rows.t % 2, "yes", None)))

@@ -32,6 +32,7 @@ _FEWEST_RECORDED = 20
 _FEWEST_BLANKS, _LEAST_BLANK_SHARE = 3, 0.002
 # With fewer groups, even their most lopsided split comes by chance more than once in 20.
 _FEWEST_GROUPS = 6
+_LEAST_UNTICKED = 0.02  # fewer blanks in a constant column are strays
 _MOST_CASES = 2_000_000
 _MOST_REPEATS = 4  # of a whole row, on average, in a table of counts
 
@@ -65,6 +66,7 @@ class Evidence:
         whole = len(data)
         blank = data.frame.isna()
         _check_blanks(task, blank)
+        _check_ticks(data.frame.drop(columns=list(task.outcomes)))
         named += [] if task.recording.group else groups.tied(task, data.frame)
         if blank.any(axis=None):
             frame = imputed(task, data.frame, rng_for("imputation", seed))
@@ -233,6 +235,16 @@ def _check_blanks(task: Task, blank: pd.DataFrame) -> None:
             raise InputError(
                 f"too few rows to learn from: {count} of {len(blank):,} have every {what}, and "
                 f"{_FEWEST_RECORDED} are needed. Fill in the blanks, or add rows to the history."
+            )
+
+
+def _check_ticks(inputs: pd.DataFrame) -> None:
+    """In a column of ticks the blanks are what varies, and imputing would tick them all."""
+    for name in inputs.columns[inputs.isna().mean() >= _LEAST_UNTICKED]:
+        if inputs[name].nunique() == 1:
+            raise InputError(
+                f"{name} has one value, and blanks. A blank is read as unknown, so {name} never "
+                "varies. If it means no or 0, write that. Otherwise leave it out of the task."
             )
 
 
