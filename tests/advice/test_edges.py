@@ -113,3 +113,12 @@ def test_a_column_of_ticks_and_blanks_is_refused(task_of, rows):
     task = task_of(SWITCH, {"confounders: []": "confounders: [vip]"})
     with pytest.raises(InputError, match="vip has one value, and blanks"):
         auf_bench.fit(task, rows.assign(vip=np.where(rows.t % 2, "yes", None)))
+
+
+def test_drift_in_blanks_that_are_misses_is_followed(task_of, rows):
+    is_lost = (rows.t >= 300) & (rows.a == 1) & (rows.t % 5 > 0)
+    history = rows.assign(y=(1 + 1.5 * rows.a + rows.y).mask(is_lost))
+    advisor = auf_bench.fit(task_of(SWITCH + "time: t\nblank_outcome: miss"), history)
+    assert "changed at t 300" in advisor.findings["Drift"]
+    recent = history[history.t >= 300].assign(a=1)
+    assert advisor.predict(recent).p_success.mean() == pytest.approx(0.19, abs=0.08)

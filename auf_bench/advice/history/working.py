@@ -53,7 +53,10 @@ class Working:
         features = [level, curved, ranks, ranks**2, ranks**3]
         design = np.hstack(features)[:, : max(len(rows) // 4, 1)]
         values = {name: frame[name].to_numpy() for name in task.outcomes}
-        ranks = rankdata([term.of(values) for term in task.goal.terms], axis=1).T
+        terms = [term.of(values) for term in task.goal.terms]
+        if not (recorded := data.has(task.outcomes)[rows]).all():
+            terms.append(recorded)  # blanks are among the rows only if they count as misses
+        ranks = rankdata(terms, axis=1).T
         targets = ndtri((ranks - 0.5) / len(rows))
         return cls(rows, targets, orthonormal(design), actions, basis.linear(frame, before))
 
