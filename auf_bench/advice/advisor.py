@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auf_bench.advice.calibration import Calibration
+from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
@@ -60,7 +62,7 @@ class Advisor:
             text = str(error).removeprefix(f"{history.source}: ")
             raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
         support, planners = Support(evidence.task, evidence.data), list[Planner]()
-        for own, data in evidence.readings():
+        for own, data in readings(evidence.task, evidence.data):
             # A method that cannot judge another plan has to go by the first, cautious, reading.
             if all(isinstance(planner.policy, Estimator) for planner in planners):
                 policy = recipe.fit(own, data)
@@ -80,6 +82,13 @@ class Advisor:
     @property
     def policy(self) -> Policy:
         return self.planners[0].policy
+
+    @property
+    def calibration(self) -> Calibration | str:
+        """The held-out check of the reading that did worst, or why there is none."""
+        checks = [planner.calibration for planner in self.planners]
+        made = [check for check in checks if isinstance(check, Calibration)]
+        return max(made, key=lambda c: (c.is_off, c.gap - c.gap_by_luck)) if made else checks[0]
 
     @property
     def findings(self) -> dict[str, str]:

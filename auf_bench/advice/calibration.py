@@ -25,7 +25,7 @@ from auf_bench.problem.task import Stage, Task
 from auf_bench.tables.dataset import FOLDS, Dataset
 
 MOST_ROWS = 3000  # for a method that has to be fitted again for the check
-_FEWEST_ROWS, _ROWS_PER_GROUP, _MOST_GROUPS = 10, 40, 10
+_FEWEST_ROWS, _ROWS_PER_GROUP, _MOST_GROUPS = 10, 40, 10  # forty rows give a rate to within .13
 # Chances are off when they miss by this much, beyond this many standard errors. Each row is tested
 # twice, and with right chances fewer than one in a hundred then fails.
 _TOLERATED_GAP, _CLEARLY = 0.05, 2.3

@@ -97,7 +97,7 @@ def _curves(advisor: Advisor, plan: Plan, new: Table) -> dict[str, Any]:
 
 
 def _calibration(advisor: Advisor) -> dict[str, Any]:
-    if isinstance(found := advisor.planners[0].calibration, str):
+    if isinstance(found := advisor.calibration, str):
         return {"missing": found}
     task = observed_task(advisor.task)
     tested = task.allowed_sets[0] if task and not isinstance(advisor.policy, Assessor) else None

@@ -8,7 +8,8 @@ import pandas as pd
 
 from auf_bench.advice.calibration import Calibration, cross_validate, observed_task
 from auf_bench.advice.nearest import substitutes
-from auf_bench.advice.support.support import Anywhere, Support
+from auf_bench.advice.support.anywhere import Anywhere
+from auf_bench.advice.support.support import Support
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.methods.base import Assessor, DatasetMethod, Estimator, Method, Policy
@@ -34,6 +35,7 @@ _DISTRUST = 0.5
 # The best of many actions looks better than it is, so its gain has to clear more standard errors
 # than those of its own interval.
 _SURE = 2.0
+_LIMITS = ("low", "high", "gain_low", "gain_high")
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,11 @@ class Planner:
     def _moved(self, contexts: pd.DataFrame, own: Decisions, limit: Limit) -> Decisions:
         """A method that cannot search within the limit gets an allowed action like its own."""
         actions, notes = own.actions.copy(), np.array(own.notes, dtype=object)
+        for name in {name for option in self.task.options for name in option.free}:
+            low, high = self.task.box([name], contexts)
+            actions[name] = (
+                actions[name].round(self.support.tried[name].finest).clip(low[:, 0], high[:, 0])
+            )
         rows = np.flatnonzero(actions.notna().any(axis=1))
         if limit is self.support:
             rows = rows[self.support.reasons(contexts.iloc[rows], actions.iloc[rows]) != OK]
@@ -133,9 +140,9 @@ class Planner:
             notes[rows[nearest.isna().all(axis=1)]] = NOTHING_TRIED
         # A method's own figures are for its own actions, and for past practice in the others.
         stale = np.isin(np.arange(len(contexts)), rows) | bool(self.task.baselines)
+        own = replace(own, actions=actions, notes=notes.tolist())
         if not stale.any():
             return own
-        own = replace(own, actions=actions, notes=notes.tolist())
         if self.task.baselines:
             own = replace(
                 own, no_action=self.estimate(contexts, left_alone(self.task, len(contexts)))
@@ -185,9 +192,6 @@ class Planner:
         notes = np.where((reasons != OK) & acts, reasons, notes)
         own = replace(own, notes=notes.tolist())
         return own.with_arrays(low=low, high=high, gain_low=gains[0], gain_high=gains[1])
-
-
-_LIMITS = ("low", "high", "gain_low", "gain_high")
 
 
 def _filled(own: Decisions) -> Decisions:

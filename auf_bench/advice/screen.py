@@ -21,7 +21,7 @@ _FAR_TOGETHER = 2.0
 _GAP, _ROWS_FOR_GAPS = 0.15, 200
 # Times may lie beyond the history by these shares of its span: without a doubt, and at all.
 _SOON, _LATEST = 0.25, 2.0
-_RIDGE = 1e-3
+_RIDGE = 1e-3  # added to each variance, so that columns which repeat each other have a distance
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from auf_bench.problem.task import Task
 
-_SMALLEST_GROUP = 0.1
+_SMALLEST_GROUP = 0.1  # the share of rows under which a rate is too rough to compare
 
 
 def e_value(with_plan: float, without: float) -> float:

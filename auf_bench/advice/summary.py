@@ -56,10 +56,8 @@ def lacking_support(plan: Plan) -> str:
 
 
 def _check(advisor: Advisor) -> str:
-    checks = [planner.calibration for planner in advisor.planners]
-    if not (made := [check for check in checks if not isinstance(check, str)]):
-        return f"not made: {str(checks[0]).removesuffix('.')}"
-    worst = max(made, key=lambda check: (check.is_off, check.gap - check.gap_by_luck))
+    if isinstance(worst := advisor.calibration, str):
+        return f"not made: {worst.removesuffix('.')}"
     return (
         f"{'FAILED, so no row is ok' if worst.is_off else 'passed'}: chances were "
         f"{100 * worst.gap:.1f} points from what happened, where luck alone gives about "

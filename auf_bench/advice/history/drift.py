@@ -16,7 +16,7 @@ from auf_bench.tables.dataset import Dataset
 
 # A false break costs most of the rows, and a false trend only a little precision.
 _BREAK_LEVEL, _TREND_LEVEL = 0.005, 0.05
-_CUTS = 24
+_CUTS = 24  # times tried in a pass; closer ones are nearly the same test
 _FEWEST_ROWS = 40  # on either side of a break
 _MOST_SLOPES = 8  # of the context
 

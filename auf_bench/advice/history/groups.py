@@ -86,7 +86,7 @@ def tied(task: Task, frame: pd.DataFrame) -> Iterator[Grouping]:
     cases, outcomes = _numbered(frame, inputs), _numbered(frame, list(task.outcomes))
     is_copied = _is_fixed(outcomes, cases) and _agreements(outcomes, cases) >= _LEAST_AGREEMENTS
     if is_copied and cases.max() >= 2 * _FEWEST_VALUES:
-        yield Grouping(cases, "of rows that are copies of each other")
+        yield Grouping(cases, "sets of copies")
 
 
 def most_shared(candidates: list[Grouping], working: Working) -> Grouping | None:

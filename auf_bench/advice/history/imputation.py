@@ -14,7 +14,7 @@ from auf_bench.problem.task import Task
 COMPLETIONS = 8  # of a new row
 _SWEEPS, _DONORS = 5, 5  # the usual settings of chained equations (van Buuren, 2018)
 _CONTINUOUS, _SMOOTHING = 30, 0.03  # distinct values; and the share of ranks to move by
-_PENALTY = 5.0
+_PENALTY = 5.0  # of the ridge, in rows
 _MOST_AXES = 3
 _BESIDE = 0.5  # the weight, beside the predicted mean, of agreeing in outcomes and actions
 

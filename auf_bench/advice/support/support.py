@@ -1,7 +1,7 @@
 """The history's support: the actions that similar cases really got, as a limit on a search."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -150,40 +150,6 @@ class Support:
                 low, high = action.limits(values, len(rows))
                 inside &= (past >= low) & (past <= high)
         return inside
-
-
-@dataclass(frozen=True)
-class Anywhere:
-    """The limit under `--extrapolate`: whole numbers stay whole, and nothing else holds."""
-
-    support: Support
-
-    def narrowed(self, domain: Domain, contexts: pd.DataFrame) -> Domain:
-        tried = [self.support.tried[name] for name in domain.option.free]
-        low, high = domain.low.copy(), domain.high.copy()
-        for j, values in enumerate(tried):
-            low[:, j], high[:, j] = values.within(low[:, j], high[:, j], anywhere=True)
-        starts = self.support.narrowed(domain, contexts).restriction
-        assert starts is not None
-        rounding = _Whole(
-            starts.starts, np.array([values.is_whole for values in tried], dtype=bool)
-        )
-        is_open = domain.is_open & (low <= high).all(axis=1)
-        return replace(
-            domain, low=low, high=np.maximum(low, high), is_open=is_open, restriction=rounding
-        )
-
-    def may_stay(self, contexts: pd.DataFrame) -> Array:
-        return self.support.may_stay(contexts)
-
-
-@dataclass(frozen=True)
-class _Whole:
-    starts: Array
-    is_whole: Array
-
-    def __call__(self, rows: Array, points: Array) -> tuple[Array, Array]:
-        return np.where(self.is_whole, points.round(), points), np.array(True)
 
 
 class _Check:

@@ -20,6 +20,7 @@ class Tried:
     ends: Array
     decimals: int
     width: float
+    finest: int  # the decimals that are worth showing
 
     @classmethod
     def fit(cls, values: Array) -> "Tried":
@@ -29,7 +30,7 @@ class Tried:
         is_gap = np.diff(stretched(levels, width)) > _GAP * span
         most = max(_DIGITS - math.floor(math.log10(width or span)), 0)
         decimals = next((d for d in range(most) if (levels.round(d) == levels).all()), most)
-        return cls(levels[np.r_[True, is_gap]], levels[np.r_[is_gap, True]], decimals, width)
+        return cls(levels[np.r_[True, is_gap]], levels[np.r_[is_gap, True]], decimals, width, most)
 
     @property
     def is_whole(self) -> bool:

@@ -22,6 +22,7 @@ from auf_bench.problem.decisions import NOTHING_TRIED, TOO_UNCERTAIN, WIDE, Z90,
 from auf_bench.problem.feasible import FeasibleSet, Limit
 from auf_bench.tables.encoding import UNSEEN
 
+# 48 posterior draws put two beyond each end of a 90% interval.
 _FUNCTIONS, _DRAWS_PER_FUNCTION, _FOLD_DRAWS, _LEVERAGE_DRAWS = 48, 64, 64, 8
 _CONTEXTS_AT_ONCE = 512
 # A gain is clear when it is 90% likely to be above zero. One too small to show in the plan's four

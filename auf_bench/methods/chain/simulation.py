@@ -26,8 +26,8 @@ from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.numerics.sobol import even_uniforms
 
-MOST_DRAWS = 1024
-_BLOCK_POINTS = 16_384
+MOST_DRAWS = 1024  # Sobol points, which fix a chance to about .002
+_BLOCK_POINTS = 16_384  # fit in a processor's cache
 
 
 def residual_name(outcome: str) -> str:

@@ -24,6 +24,7 @@ from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.models.boosting import Boosting, Trees
 
 _FEWEST_ROWS = 10  # in each fold
+# The simplex, in twentieths.
 _WEIGHTS = np.array([w for w in product(range(21), repeat=2) if sum(w) <= 20]) / 20
 # In standard errors, for G and T. G needs more: it also mends what only the folds' fits got wrong.
 _CLEAR = np.array([2.0, 1.0])

@@ -30,7 +30,7 @@ from auf_bench.methods.chain.regression.weighting import Sampling
 _MEAN_SIZE, _SIZE_VARIANCE = np.sqrt(2 / np.pi), np.pi / 2 - 1
 # A residual beyond this many scales counts only as much as one at that distance.
 _OUTLYING = 4.0
-_COMPONENT_PENALTY = 4.0
+_COMPONENT_PENALTY = 4.0  # in nats: twice that of a term, since a component brings a noise law
 
 
 class Observations(NamedTuple):

@@ -29,7 +29,7 @@ from auf_bench.methods.chain.regression.selection import flexible_kinds, learn, 
 from auf_bench.methods.chain.regression.surface import Surface
 from auf_bench.methods.chain.regression.weighting import Sampling
 
-_MOST_NUMERIC_LEVELS = 7
+_MOST_NUMERIC_LEVELS = 7  # the longest usual rating scale
 _FEWEST_ROWS = 5
 _NEWTON_STEPS = 3
 _NOISE_ROWS = 100_000  # which fix a chance to within .003

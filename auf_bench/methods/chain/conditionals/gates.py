@@ -12,7 +12,7 @@ from auf_bench.methods.chain.regression.model import Regression, Style
 from auf_bench.methods.chain.regression.selection import Depth, learn
 from auf_bench.methods.chain.regression.weighting import Sampling
 
-_LONGEST_STEP = 20.0
+_LONGEST_STEP = 20.0  # in logits: keeps Newton from overshooting on a separable gate
 # With fewer rows than this on either side, there is nothing to learn beyond slopes.
 _FEWEST_FOR_CURVES = 20
 

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from auf_bench.arrays import Array
 
-_SCORES = np.linspace(-5, 5, 201)
+_SCORES = np.linspace(-5, 5, 201)  # normal scores, out to a chance of 3e-7
 _CELLS = 2048
 # z / (_BEND + |z|) maps the whole line into (-1, 1), where the distribution is tabulated.
 _BEND = 3.0

@@ -11,7 +11,7 @@ from auf_bench.methods.chain.regression.inputs import MANY_LEVELS, Input, input_
 from auf_bench.methods.chain.regression.weighting import Sampling
 from auf_bench.numerics.batching import spread_rows
 
-PILOT_ROWS = 3500
+PILOT_ROWS = 3500  # choosing terms takes time in proportion, and the trees see the other rows
 _ROWS_PER_LEVEL = 250  # enough to tell a slope of a quarter of the noise from none
 _BIN_EDGES = (-2.2, 2.2)  # in standard deviations: where a number's tails begin
 _BLOCK_ROWS = 4096

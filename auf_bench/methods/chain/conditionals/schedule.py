@@ -12,7 +12,7 @@ from auf_bench.methods.chain.regression.kinks import Kink
 from auf_bench.methods.chain.regression.model import Style
 from auf_bench.methods.chain.regression.selection import Depth
 
-_ROWS_PER_COMPONENT = 30
+_ROWS_PER_COMPONENT = 30  # for its mean, scale and gate
 _GATE_STEPS = 5  # before rows are first shared out again, so that a sharp gate is sharp by then
 # Components this many scales apart are peaks. Closer ones would only imitate a skew.
 _APART = 3.0

@@ -20,9 +20,9 @@ from auf_bench.methods.chain.regression.selection import learn
 from auf_bench.methods.chain.regression.surface import Surface
 from auf_bench.methods.chain.regression.weighting import Sampling
 
-_DEGREE = 8
-_FALSE_ALARMS = 0.01
-_FEWEST_ROWS = 150
+_DEGREE = 8  # of Neyman's smooth test; 8 tells two peaks from one
+_FALSE_ALARMS = 0.01  # the level of that test, over all inputs
+_FEWEST_ROWS = 150  # 50 for each of three laws
 
 
 @dataclass(frozen=True)

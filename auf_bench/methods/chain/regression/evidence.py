@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.regression.weighting import Weighting
 
-MIN_NOISE = 1e-8
+MIN_NOISE = 1e-8  # about what rounding to single precision leaves
+# Prior variances, over that at which a weight is half shrunk.
 _GRID = np.exp(np.arange(-4.0, 24.0, 0.5))
 
 

@@ -27,7 +27,7 @@ _PLACED, _SHARP = 0.05, 0.03  # widths at which an index is kept as it is, and i
 _OPEN_STEPS = 3  # in which an input may still enter the index
 _KNOTS, _MOST_CURVED = (-0.9, 0.0, 0.9), 4  # near the quartiles of a standardised input
 _SCORED_ROWS = 2000
-_THRESHOLDS = np.linspace(0.04, 0.96, 13)
+_THRESHOLDS = np.linspace(0.04, 0.96, 13)  # quantiles of the index at which an edge is first tried
 _LEAST_SIDE = 12  # rows on either side of an edge
 _MOST_PAIRS = 10
 

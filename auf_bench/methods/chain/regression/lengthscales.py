@@ -14,9 +14,9 @@ from auf_bench.methods.chain.regression.evidence import MIN_NOISE, inverse_root
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.numerics.kernels import gaussian
 
-JITTER = 1e-5
+JITTER = 1e-5  # keeps a kernel matrix of close centres positive definite
 _CENTRES = 80
-_LONGEST = 40.0
+_LONGEST = 40.0  # in standard deviations: a bandwidth over which an input does nothing
 # A weak prior on each log bandwidth keeps the search from chasing noise.
 _PRIOR_SD = 2.0
 

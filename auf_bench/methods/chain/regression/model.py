@@ -16,7 +16,7 @@ from auf_bench.methods.chain.regression.terms import BasisTerm, Dictionary
 from auf_bench.methods.chain.regression.weighting import Sampling, Weighting
 from auf_bench.numerics.ridge import Rank
 
-_FLAT_VARIANCE = 100.0
+_FLAT_VARIANCE = 100.0  # of a weight, where targets and features have variance 1
 _LARGEST_VARIANCE = 1e4  # lets a logit pass from no to yes within a hundredth of an input's spread
 
 

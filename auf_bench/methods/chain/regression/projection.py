@@ -13,7 +13,7 @@ import numpy as np
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.regression.features import Features, WeightedSum
 
-_BUMPS = 9
+_BUMPS = 9  # enough for two turns of a curve
 _STEPS = 7
 TURN_SD = 0.3  # the prior on a change of one weight in a direction of unit length
 CLEAR = 2.5  # a weight stays if it is this many standard errors from zero

@@ -27,14 +27,14 @@ from auf_bench.numerics.ridge import require_memory
 # How far the choice goes: to curves in one input, to sheets in two, or to functions of all.
 Depth = Literal["curves", "sheets", "kernel"]
 
-_MOST_FEATURES = 700
+_MOST_FEATURES = 700  # these limits are on time: a fit costs the cube of its features
 _MOST_PROJECTIONS = 8
 _MOST_KINKS, _MOST_KINK_INPUTS, _MOST_GATES = 4, 12, 6
 # In nats: the gain that earns another round of choosing, and a lead that one might still make up.
 _PROGRESS, _WITHIN_REACH = 4.0, 20.0
 _SHARED = 0.05  # an intraclass correlation that is large enough to hide a term
 _BANDWIDTH_ROWS = 1500
-_AUTO_RANKS = (80, 160, 320, 640)
+_AUTO_RANKS = (80, 160, 320, 640)  # doubled while the evidence grows
 
 
 def learn(fit: Regression, targets: Array, precisions: Array, depth: Depth = "kernel") -> Array:

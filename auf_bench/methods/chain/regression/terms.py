@@ -21,8 +21,8 @@ from auf_bench.numerics.kernels import PivotedCholesky, gaussian
 
 # The evidence, in nats, that a term must add beyond the log of the number of its rivals.
 _PENALTY = 2.0
-_MOST_PER_TERM = 130
-_CURVE_SIZES = (5, 10, 22, 48)
+_MOST_PER_TERM = 130  # all products of 15 parents
+_CURVE_SIZES = (5, 10, 22, 48)  # bumps along an input, each size about twice as fine as the last
 _SHEET_SIZES = (5, 9)
 
 Kind = Literal["slopes", "products", "curves", "sheets"]

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from auf_bench.arrays import Array
 
+# 0, and from .002 to .99 evenly in the logit.
 _CORRELATIONS = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-6, 4.5, 43)))])
 
 
