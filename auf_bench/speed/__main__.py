@@ -135,7 +135,7 @@ def recommending(folder: Path) -> Iterator[list[str]]:
     for rows in (100, 1000, 10_000, 100_000, 1_000_000):
         _command(folder, f"sample non-syn1 --rows {rows} --seed {rows} --out {rows}.csv")
     yield ["History rows, new rows", "Time", "Peak MB"]
-    sizes = [(1000, 100), (100_000, 100), (1_000_000, 100), (1000, 10_000), (1000, 100_000)]
+    sizes = [(1000, 100), (100_000, 100), (1_000_000, 100), (1000, 1000), (1000, 10_000)]
     for history, new in sizes:
         line = f"recommend non-syn1 --data {history}.csv --for {new}.csv --out {history}-{new}.csv"
         yield [f"{history:,}; {new:,}", *_command(folder, line)[1:]]
