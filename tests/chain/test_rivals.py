@@ -109,6 +109,26 @@ def test_a_small_subgroup_is_found_among_many_rows(rng):
     np.testing.assert_allclose(decisions.estimate, stats.norm.sf(1, 0.8), atol=0.05)
 
 
+def test_a_rare_category_with_a_binary_outcome_gets_its_own_effect(tmp_path):
+    (tmp_path / "rare.yaml").write_text("""
+        variables:
+          x: normal(0, 1)
+          rare: bernoulli(0.015)
+          a: bernoulli(0.5)
+          y: bernoulli(0.45 + a * (0.12 - 0.27 * rare))
+        context: [x, rare]
+        categorical: [rare]
+        actions: {a: {values: [0, 1]}}
+        goal: [y == 1]
+    """)
+    benchmark = load_benchmark(tmp_path / "rare.yaml")
+    new, treated = pd.DataFrame({"x": 0.0, "rare": [0, 1]}), pd.DataFrame({"a": [1, 1]})
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        policy = CmeChain(trees=False).fit(benchmark.task, benchmark.sample(60_000, rng), rng)
+        np.testing.assert_allclose(policy.estimate(new, treated), [0.57, 0.30], atol=0.06)
+
+
 def test_trees_keep_learning_what_no_term_can_express(attempt):
     problem = """
         variables:

@@ -13,6 +13,7 @@ from auf_bench.numerics.batching import spread_rows
 
 PILOT_ROWS = 3500  # choosing terms takes time in proportion, and the trees see the other rows
 _ROWS_PER_LEVEL = 250  # enough to tell a slope of a quarter of the noise from none
+_ROWS_PER_RARE_CATEGORY = 1000  # or 13 points in a chance: four standard errors of 1 / sqrt(1000)
 _BIN_EDGES = (-2.2, 2.2)  # in standard deviations: where a number's tails begin
 _BLOCK_ROWS = 4096
 
@@ -41,7 +42,8 @@ class Sample:
                 codes = values.astype(int) if item.levels else np.digitize(values, _BIN_EDGES)
                 counts = np.bincount(codes)
                 rare = np.flatnonzero(counts * PILOT_ROWS < _ROWS_PER_LEVEL * len(rows))
-                extra += [rows[codes == code][:_ROWS_PER_LEVEL] for code in rare]
+                most = _ROWS_PER_RARE_CATEGORY if item.levels else _ROWS_PER_LEVEL
+                extra += [rows[codes == code][:most] for code in rare]
         more = np.unique(np.concatenate(extra))
         return self._take(np.union1d(even, more[spread_rows(len(more), PILOT_ROWS // 2)]))
 
