@@ -10,6 +10,7 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+from scipy.special import expit
 
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.conditionals.body import (
@@ -31,7 +32,8 @@ from auf_bench.methods.chain.regression.weighting import Sampling
 
 _MOST_NUMERIC_LEVELS = 7  # the longest usual rating scale
 _FEWEST_ROWS = 5
-_NEWTON_STEPS = 3
+# Newton stops once the chances move by this share of p (1 - p). A rare event can take many steps.
+_MOST_NEWTON_STEPS, _SETTLED = 20, 0.005
 _NOISE_ROWS = 100_000  # which fix a chance to within .003
 
 
@@ -180,6 +182,10 @@ def _gate_on(gate: Gate, atom: float, sample: Sample, rows: Array) -> Surface:
         targets, precisions = working(surface.at(points), yes, 1 - yes)
         return Moments.of(fit.design_at(points), targets, fit.weighting_of(precisions, sampling))
 
-    for _ in range(_NEWTON_STEPS if len(rows) else 0):
+    chances = expit(gate.logits)
+    for _ in range(_MOST_NEWTON_STEPS if len(rows) else 0):
         surface = fit.surface(reduce(add, (newton_sums(*block) for block in sample.blocks(rows))))
+        before, chances = chances, expit(surface.at(fit.points))
+        if np.abs(chances - before).mean() < _SETTLED * (chances * (1 - chances)).mean():
+            break
     return surface
