@@ -19,7 +19,8 @@ from pathlib import Path
 from auf_bench.errors import InputError
 
 PACKAGE = "auf_bench"
-_LIBRARIES = ("python", "numpy", "pandas", "scipy", "scikit-learn")  # can change our own numbers
+# These can change our own numbers.
+_LIBRARIES = ("python", "numpy", "pandas", "scipy", "scikit-learn", "lightgbm")
 _SUFFIXES = (".py", ".so", ".pyd")
 
 # Each file's path and bytes, by its name below the import path, such as `pack/helper.py`.

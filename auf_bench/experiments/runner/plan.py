@@ -30,7 +30,7 @@ from auf_bench.methods.registry import ORACLE
 from auf_bench.specs.builtin import DATA, built_in
 from auf_bench.validation import validated
 
-_LIBRARIES = ("auf-bench", "numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
+_LIBRARIES = ("auf-bench", "numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "matplotlib")
 
 
 def plan_run(name: str, data: dict[str, Any], home: Path, folders: Sequence[Path]) -> RunPlan:
