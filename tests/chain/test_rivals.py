@@ -5,9 +5,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from auf_bench import load_benchmark
 from auf_bench.methods.chain import CmeChain
+from auf_bench.methods.chain.conditionals.fitting import _gate_on
+from auf_bench.methods.chain.conditionals.gates import Gate
+from auf_bench.methods.chain.conditionals.sample import Sample
 from auf_bench.methods.chain.regression.evidence import Moments, Posterior
 from auf_bench.methods.chain.regression.inputs import Input
 from auf_bench.methods.chain.regression.kinks import Kink
@@ -146,3 +150,14 @@ def test_trees_keep_learning_what_no_term_can_express(attempt):
         for n, trees in ((3000, True), (40_000, True), (40_000, False))
     )
     assert many < 0.05 and many < 0.6 * few and many < 0.5 * smooth
+
+
+def test_a_gate_recovers_from_a_pilot_that_showed_no_event_in_most_groups(rng):
+    x, rows = rng.integers(4, size=30_000).astype(float), np.arange(30_000)
+    events = (rng.random(30_000) < 0.01) * 1.0
+    sample = Sample((Input("x", 4),), {"x": x}, events, Sampling(np.ones(30_000)), rows)
+    points, _, sampling = sample.pilot(rows)
+    gate = Gate(sample.inputs, points, Style(), sampling)
+    gate.fit((rng.random(points.shape[1]) < 0.3 * (points[0] == points[0, 0])) * 1.0)
+    chances = expit(_gate_on(gate, 1.0, sample, rows).at(points))
+    np.testing.assert_allclose(chances, 0.01, atol=0.004)
