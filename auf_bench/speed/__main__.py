@@ -17,7 +17,7 @@ _CONTEXTS = 1000
 
 _METHODS = ("cme", "cme-single", "cme-chain", "care", "micns", "qwz23", "grad-rh")
 _TINY = "{{benchmarks: [bank], methods: [no-action, care], n_train: {}, seeds: 50, contexts: 2}}"
-_EVEN = "benchmarks: [non-syn1, non-syn2]\nmethods: [cme-chain]\nseeds: 28\n"
+_EVEN = "benchmarks: [non-syn1, non-syn2]\nmethods: [cme-chain]\nseeds: 14\n"
 
 _RUN = 'import auf_bench; auf_bench.run("quick")'
 _FIT = """
