@@ -1,65 +1,6 @@
-import numpy as np
 import pytest
-
-import auf_bench
-
-LOAN_TASK = """
-context: [region, income]
-actions:
-  rate: {min: 3, max: 18}
-  plan: {values: [basic, plus]}
-goal: [repayment >= 0.6, profit >= 350]
-confounders: [stability]
-"""
 
 
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def task_of(tmp_path):
-    """Write task.yaml, by default the loan task with some text replaced, and load it."""
-
-    def build(text=LOAN_TASK, swap=()):
-        for old, new in dict(swap).items():
-            assert old in text
-            text = text.replace(old, new)
-        (tmp_path / "task.yaml").write_text(text, encoding="utf-8")
-        return auf_bench.load_task(tmp_path / "task.yaml")
-
-    return build
-
-
-@pytest.fixture
-def task(task_of):
-    return task_of()
-
-
-@pytest.fixture(scope="session")
-def loan():
-    return auf_bench.load_benchmark("loan")
-
-
-@pytest.fixture
-def history(loan):
-    return loan.sample(200, np.random.default_rng(0))
-
-
-@pytest.fixture
-def new(history):
-    return history[["region", "income"]].head(6).copy()
-
-
-@pytest.fixture
-def recommend(cli, task, history, new):
-    """Run `recommend` with a quick method on files that a test may first write again."""
-    history.to_csv("history.csv", index=False)
-    new.to_csv("new.csv", index=False)
-
-    def run(*extra, data="history.csv", new="new.csv", out="plan.csv", method="care"):
-        files = ["--data", data, "--for", new, "--out", out]
-        return cli("recommend", "task.yaml", *files, "--method", method, *extra)
-
-    return run

@@ -16,6 +16,12 @@ FIXTURE = Path(__file__).parent / "format1"
 FORMULAS = FIXTURE.with_name("format2")
 
 
+def _copy_damaged(fixture, folder, old, new):
+    shutil.copytree(fixture, folder, dirs_exist_ok=True)
+    path = folder / "tiny.fitted.json"
+    path.write_text(path.read_text().replace(old, new))
+
+
 def test_format_version_1_gives_its_pinned_samples():
     """The values follow from the file by hand. For the last: 2 × (4.5 - 1.875 × 1.04) = 5.1."""
     benchmark = pickle.loads(pickle.dumps(load_benchmark(FIXTURE / "tiny.yaml")))
@@ -71,9 +77,7 @@ def test_sampling_needs_no_scikit_learn():
     ],
 )
 def test_a_damaged_generator_is_refused(tmp_path, old, new, message):
-    shutil.copytree(FIXTURE, tmp_path, dirs_exist_ok=True)
-    path = tmp_path / "tiny.fitted.json"
-    path.write_text(path.read_text().replace(old, new))
+    _copy_damaged(FIXTURE, tmp_path, old, new)
     with pytest.raises(InputError, match=message):
         load_benchmark(tmp_path / "tiny.yaml")
 
@@ -87,9 +91,7 @@ def test_a_damaged_generator_is_refused(tmp_path, old, new, message):
     ],
 )
 def test_a_damaged_formula_is_refused(tmp_path, old, new, message):
-    shutil.copytree(FORMULAS, tmp_path, dirs_exist_ok=True)
-    path = tmp_path / "tiny.fitted.json"
-    path.write_text(path.read_text().replace(old, new))
+    _copy_damaged(FORMULAS, tmp_path, old, new)
     with pytest.raises(InputError, match=message):
         load_benchmark(tmp_path / "tiny.yaml")
 
