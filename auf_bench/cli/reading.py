@@ -1,8 +1,11 @@
 """The options that settle an ambiguous table."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -23,3 +26,16 @@ DateOrder = Annotated[
 Exact = Annotated[
     list[str] | None, _option("COLUMN", "Keep every spelling of a category apart. Repeatable.")
 ]
+
+
+def reading_of(
+    decimal: Decimal,
+    percent: Percent,
+    missing: Missing,
+    encoding: Encoding,
+    dates: DateOrder,
+    exact: Exact,
+) -> "Reading":
+    from auf_bench.tables.cells import Reading
+
+    return Reading(decimal, percent, tuple(missing or ()), encoding, dates, tuple(exact or ()))

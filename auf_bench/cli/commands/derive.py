@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent
+from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 
 
 def command(
@@ -32,9 +32,8 @@ def command(
     from auf_bench.api.derive import Options, derive
     from auf_bench.cli.fidelity import show
     from auf_bench.cli.progress import ProgressBar
-    from auf_bench.tables.cells import Reading
 
-    reading = Reading(decimal, percent, tuple(missing or ()), encoding, dates, tuple(exact or ()))
+    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     options = Options(mechanism, trees, force, reading)
     with ProgressBar() as progress:
         derived = derive(task, data, out, options, progress)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing
+from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, reading_of
 
 
 def command(
@@ -20,8 +20,7 @@ def command(
 ) -> None:
     """Write a task file that describes a table's columns, for you to give them roles."""
     from auf_bench.api.starter import init
-    from auf_bench.tables.cells import Reading
 
-    reading = Reading(decimal, None, tuple(missing or ()), encoding, dates, tuple(exact or ()))
+    reading = reading_of(decimal, None, missing, encoding, dates, exact)
     init(table, out, reading, force)
     print(f"Wrote {out}. Fill in its context, actions, goal and confounders.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from auf_bench.cli.advice import HistoryOption, MethodOption, ParamOption, SeedOption, TaskArgument
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent
+from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
 
 
@@ -28,11 +28,10 @@ def command(
     """What if: the chance of success under the actions that each row gives."""
     from auf_bench.api.advice import PlanFiles, parse_params, predict, recipe_for
     from auf_bench.cli.progress import ProgressBar
-    from auf_bench.tables.cells import Reading
 
     files = PlanFiles(task, data, new, out)
     recipe = recipe_for(method, seed, parse_params(param or []))
-    reading = Reading(decimal, percent, tuple(missing or ()), encoding, dates, tuple(exact or ()))
+    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     with ProgressBar() as progress:
         advice = predict(files, recipe, reading, progress)
         for warning in advice.warnings:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from auf_bench.cli.advice import HistoryOption, MethodOption, ParamOption, SeedOption, TaskArgument
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent
+from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
 
 
@@ -35,11 +35,10 @@ def command(
     """Choose actions for new rows, from a table of past ones."""
     from auf_bench.api.advice import PlanFiles, parse_params, recipe_for, recommend
     from auf_bench.cli.progress import ProgressBar
-    from auf_bench.tables.cells import Reading
 
     files = PlanFiles(task, data, new, out, report)
     recipe = recipe_for(method, seed, parse_params(param or []))
-    reading = Reading(decimal, percent, tuple(missing or ()), encoding, dates, tuple(exact or ()))
+    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     with ProgressBar() as progress:
         advice = recommend(files, recipe, reading, progress, extrapolate)
         for warning in advice.warnings:
