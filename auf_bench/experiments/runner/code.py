@@ -20,7 +20,7 @@ from auf_bench.errors import InputError
 
 PACKAGE = "auf_bench"
 # These can change our own numbers.
-_LIBRARIES = ("python", "numpy", "pandas", "scipy", "scikit-learn", "lightgbm")
+LIBRARIES = ("python", "numpy", "pandas", "scipy", "scikit-learn", "lightgbm")
 _SUFFIXES = (".py", ".so", ".pyd")
 
 # Each file's path and bytes, by its name below the import path, such as `pack/helper.py`.
@@ -69,7 +69,7 @@ def read_code(plugin: str = PACKAGE) -> Code:
 
     An installed library counts by its version, and its own imports are not followed.
     """
-    libraries, local = set(_LIBRARIES), Sources()
+    libraries, local = set(LIBRARIES), Sources()
     packages = {PACKAGE: _digest_of(read_sources(PACKAGE))}
     pending, seen = {plugin}, {PACKAGE, *sys.stdlib_module_names - {plugin}}
     distributions = metadata.packages_distributions() if plugin != PACKAGE else {}

@@ -12,7 +12,7 @@ import psutil
 from auf_bench.errors import InputError
 from auf_bench.experiments.reports.spec import FIGURES
 from auf_bench.experiments.runner.cell import prepare_cell, prepare_oracle
-from auf_bench.experiments.runner.code import PACKAGE, digest, library_version, read_code
+from auf_bench.experiments.runner.code import LIBRARIES, PACKAGE, digest, library_version, read_code
 from auf_bench.experiments.runner.jobs import (
     KeyedJob,
     Outcome,
@@ -30,7 +30,7 @@ from auf_bench.methods.registry import ORACLE
 from auf_bench.specs.builtin import DATA, built_in
 from auf_bench.validation import validated
 
-_LIBRARIES = ("auf-bench", "numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "matplotlib")
+_RECORDED = (*LIBRARIES, "auf-bench", "matplotlib")
 
 
 def plan_run(name: str, data: dict[str, Any], home: Path, folders: Sequence[Path]) -> RunPlan:
@@ -209,8 +209,8 @@ def _manifest(
         "checksums": {},  # of the tables, once they are written
         "spec": spec,
         "versions": {
-            "python": platform.python_version(),
-            **{library: library_version(library) for library in _LIBRARIES},
+            **{library: library_version(library) for library in _RECORDED},
+            "python": platform.python_version(),  # in full, unlike in a cell's key
         },
         "hardware": {
             "system": platform.system(),
