@@ -71,7 +71,8 @@ class Calibration:
     @property
     def gap_by_luck(self) -> float:
         """The gap that exactly right chances would show: E|N(0, s²)| = s √(2/π) in each group."""
-        return float(np.mean([self._error(rows[None]) for rows in self._bins]) * np.sqrt(2 / np.pi))
+        errors = [self._error(rows[None], self._rates(rows[None])[2]) for rows in self._bins]
+        return float(np.mean(errors) * np.sqrt(2 / np.pi))
 
     @cached_property
     def is_off(self) -> bool:
@@ -91,10 +92,9 @@ class Calibration:
             )
             for tree, points in zip(self._trees(altered), views, strict=True):
                 near = tree.query(np.nan_to_num(points), range(1, count + 1), eps=0.5)[1]
-                predicted, observed, _ = self._rates(near)
-                fails[rows] |= np.abs(
-                    predicted - observed
-                ) > _TOLERATED_GAP + _CLEARLY * self._error(near)
+                predicted, observed, size = self._rates(near)
+                tolerated = _TOLERATED_GAP + _CLEARLY * self._error(near, size)
+                fails[rows] |= np.abs(predicted - observed) > tolerated
         return fails
 
     @cached_property
@@ -141,9 +141,9 @@ class Calibration:
         predicted, observed = (np.average(v[rows], 1, weights) for v in (self.predicted, self.met))
         return predicted, observed, size
 
-    def _error(self, rows: Array) -> Array:
+    def _error(self, rows: Array, size: Array) -> Array:
         chances = self.predicted[rows]
-        return np.asarray(np.sqrt((chances * (1 - chances)).mean(axis=1) / self._rates(rows)[2]))
+        return np.asarray(np.sqrt((chances * (1 - chances)).mean(axis=1) / size))
 
     @property
     def skill(self) -> float:
