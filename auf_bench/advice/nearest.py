@@ -14,6 +14,7 @@ from auf_bench.numerics.evolution import Effort
 from auf_bench.problem.actions import Option
 from auf_bench.problem.choices import action_table
 from auf_bench.problem.feasible import Domain, FeasibleSet, Limit
+from auf_bench.problem.objective import Means
 
 _APART = 4.0  # the squared distance between two levels, or between acting and not
 _DISTANCE_COST = 1e-3  # of the estimate, for a move of one standard deviation
@@ -58,9 +59,8 @@ class _Substitution:
         )
         shortfall = estimates.reshape(n, count) - self.estimate(self.contexts, self.wanted)[:, None]
         free = dict(zip(option.free, np.moveaxis(points, -1, 0), strict=True))
-        merit = np.nan_to_num(np.minimum(shortfall, 0)) + _DISTANCE_COST * nearness.value(
-            option, 1, rows, free
-        )
+        closeness = nearness.means(option, 1, rows, free).chance
+        merit = np.nan_to_num(np.minimum(shortfall, 0)) + _DISTANCE_COST * closeness
         merit = np.where(is_allowed, merit, -np.inf)
         return Optimum(points[rows, merit.argmax(axis=1)], merit.max(axis=1, keepdims=True))
 
@@ -80,7 +80,7 @@ class _Nearness(SimulatedScorer):
     def log_width(self, action: str) -> float:
         return self.support.tried[action].width
 
-    def value(self, option: Option, draws: int, rows: Array, free: Values) -> Array:
+    def means(self, option: Option, draws: int, rows: Array, free: Values) -> Means:
         total, basis = np.zeros((len(rows), 1)), self.support.basis
         for name in self.wanted.columns:
             wanted = self.wanted[name].to_numpy()[rows, None]
@@ -92,4 +92,4 @@ class _Nearness(SimulatedScorer):
                 total = total + np.nan_to_num(gaps**2, nan=_APART)
             else:
                 total = total + _APART * (wanted != option.fixed[name])
-        return -total
+        return Means(-total)

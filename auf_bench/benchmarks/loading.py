@@ -37,15 +37,17 @@ def load_benchmark(source: str | Path) -> Benchmark:
 def _load(path: Path) -> Task | Benchmark:
     document = read_document(path)
     with document.locating():
-        spec, goal = read_spec(document.data)
+        spec, objective = read_spec(document.data)
         if isinstance(spec.graph, str):
-            return task_with_graph_file(spec, goal, path.parent / spec.graph)
+            return task_with_graph_file(spec, objective, path.parent / spec.graph)
         if spec.variables is None:
-            return stated_task(spec, goal)
+            return stated_task(spec, objective)
         with within("variables"):
             mechanisms, texts, fitted_digests = _read_variables(spec.variables, path.parent)
         dag = {name: mechanism.parents for name, mechanism in mechanisms.items()}
-        task = simulated_task(spec, goal, dag, [name for name in dag if texts[name] is not None])
+        task = simulated_task(
+            spec, objective, dag, [name for name in dag if texts[name] is not None]
+        )
         content = [spec.content(), fitted_digests]
         digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         return Benchmark(task, mechanisms, texts, digest, spec.description)

@@ -13,6 +13,7 @@ from auf_bench.numerics.scales import log_width
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import LEAVE_ALONE, Option
 from auf_bench.problem.feasible import FeasibleSet
+from auf_bench.problem.objective import Means
 
 _PAST_ROWS = 256  # which show whether an action spans orders of magnitude
 _DRAWS = (64, 256, 2048, 8192)
@@ -23,7 +24,7 @@ def best_actions(
 ) -> tuple[pd.DataFrame, Array]:
     """The oracle's actions for each context, and their success on the oracle's own noise."""
     task, scorer = benchmark.task, _Truth(benchmark, contexts, rng)
-    alone = scorer.value(LEAVE_ALONE, _DRAWS[-1], np.arange(len(contexts)), {})[:, 0]
+    alone = scorer.means(LEAVE_ALONE, _DRAWS[-1], np.arange(len(contexts)), {}).chance[:, 0]
     return select(search(scorer, FeasibleSet(task, contexts, task.options)), alone)[:2]
 
 
@@ -45,7 +46,7 @@ class _Truth(SimulatedScorer):
         several = Effort(512, 4, min(5 * k - 2, 14), min(4 * k, 10))
         return Effort(96, 2, 3, 4) if k == 1 else several, self.rng
 
-    def value(self, option: Option, draws: int, rows: Array, free: Values) -> Array:
+    def means(self, option: Option, draws: int, rows: Array, free: Values) -> Means:
         """While searching, ties go to the nearer misses, so that plateaus have a slope."""
         fixed = {name: np.full((len(rows), 1), level) for name, level in option.fixed.items()}
         sides, values = self.objective.goal.constraints, []
@@ -54,4 +55,4 @@ class _Truth(SimulatedScorer):
             miss = sum(np.maximum(-side.margin(few), 0).mean(axis=-1) for side in sides)
             penalty = np.log1p(np.nan_to_num(miss, nan=1e30)) * 1e-2 / draws * (draws < _DRAWS[-1])
             values.append(self.objective.value(outcomes).mean(axis=-1) - penalty)
-        return np.concatenate(values)
+        return Means(np.concatenate(values))

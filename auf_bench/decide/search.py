@@ -12,6 +12,10 @@ from auf_bench.numerics.evolution import Effort, maximise
 from auf_bench.numerics.scales import stretched, unstretched
 from auf_bench.problem.actions import Option
 from auf_bench.problem.feasible import Domain, FeasibleSet
+from auf_bench.problem.objective import Means, Objective
+
+# In units of an action's range. Eight bisections place the threshold within a 500th of it.
+_SLOPE_STEP, _REACH, _BISECTIONS = 0.1, 0.25, 8
 
 
 class Optimum(NamedTuple):
@@ -39,13 +43,15 @@ class Scorer(Protocol):
 
 
 class SimulatedScorer(ABC):
-    """A scorer with values alone, which get more precise with more draws of noise."""
+    """A scorer with means alone, which get more precise with more draws of noise."""
 
+    objective: Objective = Objective()
     draws: tuple[int, int, int, int]  # for screening, climbing, polishing and the final merit
 
     @abstractmethod
-    def value(self, option: Option, draws: int, rows: Array, free: Values) -> Array:
-        """(P, K): the value in the contexts `rows` (P,) of the continuous actions, each (P, K)."""
+    def means(self, option: Option, draws: int, rows: Array, free: Values) -> Means:
+        """What the continuous actions, each (P, K), lead to in the contexts `rows` (P,). The parts
+        broadcast to (P, K)."""
 
     @abstractmethod
     def effort(self, k: int) -> tuple[Effort, np.random.Generator]:
@@ -57,16 +63,48 @@ class SimulatedScorer(ABC):
 
     def best(self, domain: Domain) -> Optimum:
         cube = _Cube(domain, np.array([self.log_width(name) for name in domain.option.free]))
-        *stages, final = (partial(self._value_at, cube, draws) for draws in self.draws)
+        stages = [partial(self._merit, cube, draws) for draws in self.draws[:-1]]
         everyone, k = np.arange(len(domain.low)), domain.low.shape[1]
         starts = cube.units(domain.restriction.starts) if domain.restriction else None
         unit = maximise(stages, domain.low.shape, *self.effort(k), starts)[:, None]
-        return Optimum(cube.points(everyone, unit)[0][:, 0], final(everyone, unit))
+        if self.objective.enough and k:
+            unit = self._onto_threshold(cube, unit)
+        merit = self._merit(cube, self.draws[-1], everyone, unit)
+        return Optimum(cube.points(everyone, unit)[0][:, 0], merit)
 
-    def _value_at(self, cube: "_Cube", draws: int, rows: Array, unit: Array) -> Array:
+    def _merit(self, cube: "_Cube", draws: int, rows: Array, unit: Array) -> Array:
+        return self._judged(cube, draws, rows, unit)[0]
+
+    def _judged(self, cube: "_Cube", draws: int, rows: Array, unit: Array) -> tuple[Array, Means]:
+        """The merit (P, K), which is -inf for a point that is not allowed, and the means."""
         option, (points, is_allowed) = cube.domain.option, cube.points(rows, unit)
         free = dict(zip(option.free, np.moveaxis(points, -1, 0), strict=True))
-        return np.where(is_allowed, self.value(option, draws, rows, free), -np.inf)
+        means = self.means(option, draws, rows, free)
+        merit = np.broadcast_to(self.objective.merit(*means), unit.shape[:2])
+        return np.where(is_allowed & ~np.isnan(merit), merit, -np.inf), means
+
+    def _onto_threshold(self, cube: "_Cube", unit: Array) -> Array:
+        """Under `enough` the best point lies where the chance just suffices, and that place moves
+        a little with the last draws. Bisect for it along the chance's gradient."""
+        everyone, steps = np.arange(len(unit)), _SLOPE_STEP * np.eye(unit.shape[2])
+        up, down = (
+            self._judged(cube, self.draws[-2], everyone, (unit + step).clip(0, 1))[1].chance
+            for step in (steps, -steps)
+        )
+        slope = np.broadcast_to(up - down, unit[:, 0].shape)[:, None]
+        slope = slope * ((unit < 1) | (slope < 0)) * ((unit > 0) | (slope > 0))
+        slope = slope / np.maximum(np.abs(slope).max(axis=2, keepdims=True), 1e-300)
+        low, high = (np.full((len(unit), 1), end) for end in (-_REACH, _REACH))
+        best, highest = unit, np.full((len(unit), 1), -np.inf)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            tried = (unit + middle[..., None] * slope).clip(0, 1)
+            merit, means = self._judged(cube, self.draws[-1], everyone, tried)
+            best = np.where((merit > highest)[..., None], tried, best)
+            highest = np.maximum(merit, highest)
+            back = np.where(np.isinf(merit), middle > 0, self.objective.suffices(means.chance))
+            low, high = np.where(back, low, middle), np.where(back, middle, high)
+        return best
 
 
 @dataclass(frozen=True)

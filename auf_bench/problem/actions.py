@@ -17,10 +17,14 @@ MAX_OPTIONS = 4096
 
 @dataclass(frozen=True)
 class Interval:
-    """A continuous action. Either bound may depend on the context."""
+    """A continuous action. Either bound may depend on the context.
+
+    With a `step`, it takes only `low` plus whole multiples of that.
+    """
 
     low: Expression
     high: Expression
+    step: float | None = None
 
     @property
     def parents(self) -> tuple[str, ...]:

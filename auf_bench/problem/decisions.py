@@ -18,6 +18,7 @@ Z90 = 1.645  # standard deviations to each end of a 90% interval
 WIDE = 0.35  # an interval that spans a third of all chances says little
 NOTHING_TRIED = "no action within the bounds was tried on similar cases"
 TOO_UNCERTAIN = "too few similar cases: the chance is very uncertain"
+EXPECTED = ("expected", "expected_low", "expected_high", "expected_no_action")
 _ROUNDING = 1e-9
 
 
@@ -37,8 +38,14 @@ class Decisions:
     no_action: Array | None = None  # the estimate if nothing is altered
     notes: Sequence[str] | None = None  # "ok", or a short reason for doubt
     warnings: tuple[str, ...] = ()  # what a reader should know about the whole fit
-    gain_low: Array | None = None  # a 90% interval for the estimate less `no_action`
+    gain_low: Array | None = None  # a 90% interval for the gain in benefit over doing nothing
     gain_high: Array | None = None
+    expected: Array | None = None  # the mean of what is to be maximised or minimised
+    expected_low: Array | None = None
+    expected_high: Array | None = None
+    expected_no_action: Array | None = None
+    cost: Array | None = None
+    cost_no_action: Array | None = None
 
     def with_arrays(self, **arrays: Any) -> "Decisions":
         return replace(self, **arrays)
@@ -75,10 +82,10 @@ def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool
         _refuse(low > high, "`low` is above `high`", low)
     texts = (decisions.warnings,) if isinstance(decisions.warnings, str) else decisions.warnings
     is_probability = bool(decisions.is_probability)
-    gains = decisions.gain_low, decisions.gain_high
-    return Decisions(
-        actions, estimate, is_probability, low, high, no_action, notes, tuple(texts), *gains
-    )
+    found = Decisions(actions, estimate, is_probability, low, high, no_action, notes, tuple(texts))
+    amounts = {name: _estimates(decisions, name, excused, False) for name in EXPECTED}
+    rest = ("gain_low", "gain_high", "cost", "cost_no_action")
+    return found.with_arrays(**amounts, **{name: getattr(decisions, name) for name in rest})
 
 
 def _refuse(bad: Array, fault: str, values: Array, remedy: str = "") -> None:
@@ -166,12 +173,14 @@ def _float_nans(given: "pd.Series", plain: "pd.Series") -> Array:
     return np.array([isinstance(v, float | np.floating) and v != v for v in given.tolist()])
 
 
-def _estimates(decisions: Decisions, name: str, excused: Array) -> Array | None:
+def _estimates(
+    decisions: Decisions, name: str, excused: Array, is_chance: bool = True
+) -> Array | None:
     if (given := getattr(decisions, name)) is None:
         return None
     values = _sized(given, name, len(excused), float)
     _refuse(np.isinf(values) | (np.isnan(values) & ~excused), f"`{name}` is not finite", values)
-    if decisions.is_probability:
+    if is_chance and decisions.is_probability:
         _refuse(
             (values < -_ROUNDING) | (values > 1 + _ROUNDING),
             f"`{name}` is no probability",

@@ -26,11 +26,14 @@ class Expression:
 
     @classmethod
     def parse(cls, source: str | float) -> "Expression":
-        tree = parse(source) if isinstance(source, str) else float(source)
+        return cls.of(parse(source) if isinstance(source, str) else float(source), str(source))
+
+    @classmethod
+    def of(cls, tree: Node, text: str) -> "Expression":
         nodes = list(walk(tree))
         names = dict.fromkeys(node.name for node in nodes if isinstance(node, Name))
         draws = sum(isinstance(node, Call) and CALLABLE[node.function].is_draw for node in nodes)
-        return cls(str(source), tree, tuple(names), draws)
+        return cls(text, tree, tuple(names), draws)
 
     def __call__(self, values: Values, noise: Array | None = None) -> Array:
         """Evaluate with broadcasting. `noise` is (noise_size, ...), uniform on (0, 1)."""
@@ -41,6 +44,17 @@ class Expression:
                 )
         except ArithmeticError as error:
             raise InputError(f"{error}, in {self.text[:80]!r}.") from None
+
+    @property
+    def comparisons(self) -> list[tuple[str, str | float]]:
+        """Each variable that stands in an == or != with a written value, and that value."""
+        return [
+            (one.name, other)
+            for node in walk(self.tree)
+            if isinstance(node, Call) and node.function in ("==", "!=")
+            for one, other in (node.args, node.args[::-1])
+            if isinstance(one, Name) and isinstance(other, str | float)
+        ]
 
     def texts(self, variables: Mapping[str, Texts]) -> Texts:
         """Check that text is only compared or chosen, and return the texts that can result."""

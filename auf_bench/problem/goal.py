@@ -1,7 +1,8 @@
-"""The goal: a polytope in the outcomes, with strict and non-strict sides."""
+"""The goal: a polytope in the outcomes, with strict and non-strict sides, and other conditions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -11,13 +12,11 @@ from scipy.optimize import linprog
 
 from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError, within
+from auf_bench.problem.conditions import COMPARISONS, ROUNDING, Condition
 from auf_bench.problem.expressions import Expression, walk
 from auf_bench.problem.syntax import Call, Name, Node, parse
 
 Level = str | float
-
-# Sums of rounded values carry rounding error: 0.1 + 0.2 has to count as on the threshold 0.3.
-_ROUNDING = 1e-12
 
 
 class Term(NamedTuple):
@@ -48,8 +47,8 @@ class Constraint:
     def tolerance(self, values: Values) -> Array | float:
         """The margin within which a point counts as on the threshold."""
         if len(self.weights) == 1:
-            return _ROUNDING * abs(self.bound)
-        return _ROUNDING * sum(abs(w * term.of(values)) for term, w in self.weights.items())
+            return ROUNDING * abs(self.bound)
+        return ROUNDING * sum(abs(w * term.of(values)) for term, w in self.weights.items())
 
     def holds(self, values: Values) -> Array:
         margin, tolerance = self.margin(values), self.tolerance(values)
@@ -58,55 +57,87 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Goal:
-    """Constraints that must all hold. `lines` is the goal as written."""
+    """`lines` is the goal as written, all of which must hold. Without any, the goal is falsy.
 
-    lines: tuple[str, ...]
-    constraints: tuple[Constraint, ...]
-    equalities: frozenset[str]  # outcomes under a numeric == or !=, which have to be discrete
+    What is linear in the outcomes alone becomes `constraints`, and the rest `conditions`.
+    """
+
+    lines: tuple[str, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    equalities: frozenset[str] = frozenset()  # outcomes that have to be discrete, to equal a number
 
     @classmethod
-    def parse(cls, lines: Sequence[str]) -> "Goal":
-        if not lines:
-            raise InputError("the goal is empty. State a condition, such as `profit >= 0`.")
-        constraints: list[Constraint] = []
-        equalities: set[str] = set()
+    def parse(cls, lines: Sequence[str], known: Collection[str] = ()) -> "Goal":
+        """`known` are the context and the actions."""
+        constraints, conditions, equalities = list[Constraint](), list[Condition](), set[str]()
         for index, line in enumerate(lines):
             with within(index):
-                for test in _tests(parse(line), line):
-                    sides = _constraints(test, index)
-                    constraints += sides
-                    if test.function in ("==", "!="):
-                        terms = sides[0].weights
-                        equalities.update(t.name for t in terms if not isinstance(t.level, str))
-                if not _is_reachable(constraints):
+                for test in _conjuncts(parse(line)):
+                    condition = Condition(expression := Expression.of(test, line), index)
+                    if expression.noise_size:
+                        raise InputError("a goal cannot hold a random draw.")
+                    compared = [n for n, v in expression.comparisons if isinstance(v, float)]
+                    if set(expression.parents).isdisjoint(known) and (sides := _sides(test, index)):
+                        constraints += sides
+                        if len(sides) == 2:
+                            compared += [term.name for term in sides[0].weights]
+                    else:
+                        conditions.append(condition)
+                    equalities.update(name for name in compared if name not in known)
+                if constraints and not _is_reachable(constraints):
                     raise InputError(
                         f"no outcome can meet the goal once {line!r} is added, so the region is "
                         "empty. Check the direction of each inequality."
                     )
-        return cls(tuple(lines), tuple(constraints), frozenset(equalities))
+        return cls(tuple(lines), tuple(constraints), tuple(conditions), frozenset(equalities))
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+    @property
+    def is_polytope(self) -> bool:
+        return bool(self.constraints) and not self.conditions
 
     @property
     def terms(self) -> tuple[Term, ...]:
+        """Those of the linear sides."""
         return tuple(dict.fromkeys(term for side in self.constraints for term in side.weights))
 
     @property
     def outcomes(self) -> tuple[str, ...]:
+        """Those of the linear sides."""
         return tuple(dict.fromkeys(term.name for term in self.terms))
+
+    @property
+    def names(self) -> dict[str, int]:
+        """Every variable that the goal names, with a line on which it does."""
+        found = [(term.name, side.line) for side in self.constraints for term in side.weights]
+        found += [(name, c.line) for c in self.conditions for name in c.expression.parents]
+        return {name: min(at for n, at in found if n == name) for name in dict(found)}
 
     def holds(self, values: Values) -> Array:
         """Whether each point meets the goal. Values are in raw units, with text as text."""
-        return reduce(np.logical_and, (side.holds(values) for side in self.constraints))
+        parts: list[Constraint | Condition] = [*self.constraints, *self.conditions]
+        return reduce(np.logical_and, (part.holds(values) for part in parts), np.asarray(True))
 
 
-def _tests(tree: Node, line: str) -> list[Call]:
-    match tree:
-        case Call("and", parts):
-            return [test for part in parts for test in _tests(part, line)]
-        case Call("<" | "<=" | ">" | ">=" | "==" | "!="):
-            return [tree]
-        case Call("or" | "not"):
-            raise InputError(f"{line!r} is not linear: every condition must hold, without or/not.")
-    raise InputError(f"{line!r} is not a comparison. Write it like `profit >= 0`.")
+class _NotLinearError(Exception):
+    pass
+
+
+def _conjuncts(tree: Node) -> list[Node]:
+    if isinstance(tree, Call) and tree.function == "and":
+        return [test for part in tree.args for test in _conjuncts(part)]
+    return [tree]
+
+
+def _sides(test: Node, line: int) -> list[Constraint]:
+    """A test as sides of a polytope, or none if it is not linear."""
+    if isinstance(test, Call) and test.function in COMPARISONS:
+        with suppress(_NotLinearError):
+            return _constraints(test, line)
+    return []
 
 
 def _constraints(test: Call, line: int) -> list[Constraint]:
@@ -132,17 +163,16 @@ def _level_constraint(test: Call, line: int) -> Constraint:
         case (Name(name), str() | float() as level) | (str() | float() as level, Name(name)):
             sign = -1.0 if test.function == "==" else 1.0
             return Constraint({Term(name, level): sign}, sign / 2, False, line)
-    raise InputError(f'{test.function} compares one outcome with one level: status == "repaid".')
+    raise _NotLinearError
 
 
 def _linear(node: Node) -> tuple[dict[Term, float], float]:
     """The weights and the constant of a linear expression."""
     if isinstance(node, Name):
         return {Term(node.name): 1.0}, 0.0
-    parts = list(walk(node))
-    if any(isinstance(part, str) for part in parts):
+    if isinstance(node, str):
         raise InputError('text can only be compared with == or !=: status == "repaid".')
-    if not any(isinstance(part, Name) for part in parts):
+    if not any(isinstance(part, Name) for part in walk(node)):
         return {}, _constant(node)
     if isinstance(node, Call) and node.function in ("+", "-", "*", "/"):
         (left, a), (right, b) = map(_linear, node.args)
@@ -154,19 +184,13 @@ def _linear(node: Node) -> tuple[dict[Term, float], float]:
         if node.function == "/" and not right:
             factor = 1 / b if b else math.inf
             return {t: w * factor for t, w in left.items()}, a * factor
-    raise InputError(
-        "the goal must be linear in the outcomes: sums of outcomes times numbers. Make the "
-        "nonlinear quantity a variable of its own."
-    )
+    raise _NotLinearError
 
 
 def _constant(node: Node) -> float:
     expression = Expression("a goal", node, (), 0)
     expression.texts({})
-    try:
-        return float(expression({}))
-    except StopIteration:
-        raise InputError("a goal cannot hold a random draw.") from None
+    return float(expression({}))
 
 
 def _unit(term: Term, constraints: list[Constraint]) -> float:

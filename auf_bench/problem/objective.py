@@ -1,21 +1,109 @@
 """What is wanted, in the one form that every method and the oracle read."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from auf_bench.arrays import Array, Values
+from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
+
+_BELOW_ALL = -1e100  # lower than any utility
+
+
+class Means(NamedTuple):
+    """What some actions lead to, on average. A part that the objective lacks counts for nothing."""
+
+    chance: Array
+    expected: Array = np.zeros(())
+    cost: Array = np.zeros(())
 
 
 @dataclass(frozen=True)
 class Objective:
-    """A decision maximises the mean of `value`, which is the chance of meeting `goal`."""
+    """Maximise E[maximize] - E[minimize] + worth × P(goal) - cost, subject to P(goal) >= enough.
 
-    goal: Goal
+    With none of those four, maximise P(goal), whatever it costs. `costs` is by action. `price` is
+    what a budget adds for each unit of cost: its Lagrange multiplier.
+    """
+
+    goal: Goal = field(default_factory=Goal)
+    maximize: Expression | None = None
+    minimize: Expression | None = None
+    worth: float | None = None
+    enough: float | None = None
+    costs: dict[str, Expression] = field(default_factory=dict)
+    price: float = 0.0
 
     @property
-    def outcomes(self) -> tuple[str, ...]:
-        return self.goal.outcomes
+    def quantities(self) -> dict[str, Expression]:
+        both = {"maximize": self.maximize, "minimize": self.minimize}
+        return {key: expression for key, expression in both.items() if expression}
+
+    @property
+    def has_quantity(self) -> bool:
+        return bool(self.quantities)
+
+    @property
+    def has_units(self) -> bool:
+        """Whether the benefit is in the units of the costs, rather than a chance."""
+        return self.has_quantity or self.worth is not None
+
+    @property
+    def is_chance(self) -> bool:
+        return not self.has_units and self.enough is None
+
+    @property
+    def quantity_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(n for rule in self.quantities.values() for n in rule.parents))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables of the goal and of the quantity."""
+        return tuple(dict.fromkeys([*self.goal.names, *self.quantity_names]))
+
+    @property
+    def formulas(self) -> list[Expression]:
+        """Every expression but the goal's linear sides."""
+        conditions = [condition.expression for condition in self.goal.conditions]
+        return [*conditions, *self.quantities.values(), *self.costs.values()]
+
+    def quantity(self, values: Values) -> Array:
+        """What `expected` is the mean of: the one expression given, or maximize less minimize."""
+        first, *second = [rule(values) for rule in self.quantities.values()] or [np.zeros(())]
+        return first - second[0] if second else first
+
+    def cost(self, charged: Iterable[str], values: Values) -> Array:
+        return np.asarray(sum((self.costs[n](values) for n in charged if n in self.costs), 0.0))
+
+    def benefit(self, chance: Array, expected: Array) -> Array:
+        """What is gained, before costs. Being linear, it applies to single cases and to errors."""
+        if not self.has_units:
+            return np.asarray(chance)
+        quantity = (1 if self.maximize else -1) * expected if self.has_quantity else 0.0
+        return np.asarray(quantity + (self.worth * chance if self.worth else 0.0))
+
+    def utility(self, chance: Array, expected: Array, cost: Array) -> Array:
+        """What is maximised, among the actions that suffice."""
+        benefit = self.benefit(chance, expected) * (self.has_units or self.is_chance)
+        rate = self.price + (not self.is_chance)
+        return np.asarray(benefit - rate * cost if rate else benefit)
+
+    def suffices(self, chance: Array) -> Array:
+        return np.asarray(chance >= self.enough if self.enough else np.full(np.shape(chance), True))
+
+    def merit(self, chance: Array, expected: Array, cost: Array) -> Array:
+        """A number in the order of the one rule: by utility where the chance suffices, and below
+        all of those by the chance. With nothing else to choose by, the chance chooses."""
+        if self.enough is None:
+            return self.utility(chance, expected, cost)
+        utility = self.utility(chance, expected, cost) if self.has_units or self.costs else chance
+        return np.where(
+            self.suffices(chance), utility, _BELOW_ALL * (2 - np.asarray(chance, float))
+        )
 
     def value(self, values: Values) -> Array:
-        """What each case is worth, given its outcomes in raw units."""
+        """Whether each case met the goal."""
         return self.goal.holds(values)

@@ -33,6 +33,7 @@ _TOKEN = re.compile(
     r"""`(?P<quoted>[^`]+)`
       | "(?P<double>[^"]*)" | '(?P<single>[^']*)' | [“‘„](?P<curly>[^”’“]*)[”’“]
       | (?P<number>(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      | (?P<member>in(?=\s*[\[({]))
       | (?P<word>[^\W\d]\w*)
       | (?P<other>\s|[≤≥≠−–×#])""",
     re.VERBOSE,
@@ -66,8 +67,8 @@ def parse(text: str) -> Node:
     def swap(token: re.Match[str]) -> str:
         if token["other"]:
             return _TYPED_SIGNS.get(token["other"], " ")
-        if token["word"] in ("and", "or", "not"):
-            return token["word"]
+        if token["member"] or token["word"] in ("and", "or", "not"):
+            return token[0]
         placeholder = f"_{len(leaves)}"
         leaves[placeholder] = _leaf(token)
         return f" {placeholder} "
@@ -111,6 +112,10 @@ def _convert(node: ast.expr, leaves: dict[str, Node], depth: int) -> Node:
             return Call("not", each(operand))
         case ast.BoolOp(op, operands):
             return Call(_SYMBOLS[type(op)], each(*operands))
+        case ast.Compare(left, [ast.In() | ast.NotIn() as op], [
+            ast.List(items) | ast.Tuple(items) | ast.Set(items)
+        ]) if items:  # fmt: skip
+            return _membership(*each(left, *items), negated=isinstance(op, ast.NotIn))
         case ast.Compare(left, ops, others):
             sides = each(left, *others)
             tests = [Call(_SYMBOLS[type(op)], sides[i : i + 2]) for i, op in enumerate(ops)]
@@ -124,12 +129,23 @@ def _convert(node: ast.expr, leaves: dict[str, Node], depth: int) -> Node:
     raise SyntaxError
 
 
+def _membership(value: Node, *items: Node, negated: bool) -> Call:
+    """`x in [a, b]` is `x == a or x == b`."""
+    if _has_chain_or_draw(value):
+        raise InputError("give the left side of `in` a variable of its own.")
+    tests = tuple(Call("!=" if negated else "==", (value, item)) for item in items)
+    return tests[0] if len(tests) == 1 else Call("and" if negated else "or", tests)
+
+
 def _has_chain_or_draw(node: Node) -> bool:
     """The middle of `a < b < c` is evaluated twice: a draw would differ, and chains double."""
     if not isinstance(node, Call):
         return False
     is_draw = node.function in FUNCTIONS and FUNCTIONS[node.function].is_draw
-    return is_draw or node.function == "and" or any(map(_has_chain_or_draw, node.args))
+    # `in` repeats one node, where a written `or` has equal copies at most.
+    firsts = [id(arg.args[0]) for arg in node.args if isinstance(arg, Call) and arg.args]
+    is_chain = node.function == "and" or (len(set(firsts)) < len(firsts) and node.function == "or")
+    return is_draw or is_chain or any(map(_has_chain_or_draw, node.args))
 
 
 def _call(callee: Node, args: tuple[Node, ...]) -> Call:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from auf_bench.arrays import Array
-from auf_bench.errors import InputError, unknown, within
+from auf_bench.errors import InputError, KeyPath, listed, unknown, within
 from auf_bench.problem.actions import Action, Interval, Option, box, enumerate_options
 from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
@@ -42,6 +42,7 @@ class Task:
 
     `categorical` names the variables known to be categories; a column of text is one too.
     An action that is not set takes its entry in `baselines`, or else goes on as in the past.
+    That is free unless it `charges_past`, as under `alter: all`.
     """
 
     stage: Stage
@@ -51,11 +52,14 @@ class Task:
     categorical: frozenset[str]
     baselines: dict[str, Expression] = field(default_factory=dict)
     recording: Recording = Recording()
+    constraints: tuple[Expression, ...] = ()
+    charges_past: bool = True
 
     def __post_init__(self) -> None:
         self._check_roles()
         self._check_bounds()
         self._check_baselines()
+        self._check_costs_and_constraints()
         with within("graph"):
             self._check_graph()
         with within("actions"):
@@ -80,7 +84,8 @@ class Task:
 
     @property
     def outcomes(self) -> tuple[str, ...]:
-        return self.objective.outcomes
+        known = {*self.context, *self.actions}
+        return tuple(name for name in self.objective.names if name not in known)
 
     @property
     def options(self) -> tuple[Option, ...]:
@@ -93,9 +98,21 @@ class Task:
 
     @property
     def formulas(self) -> list[Expression]:
-        """The bounds and baselines, which are all expressions of the context."""
+        """Every expression of the task but the goal's linear sides."""
         ends = [(a.low, a.high) for a in self.actions.values() if isinstance(a, Interval)]
-        return [*(end for pair in ends for end in pair), *self.baselines.values()]
+        rules = [*self.baselines.values(), *self.constraints, *self.objective.formulas]
+        return [*(end for pair in ends for end in pair), *rules]
+
+    @property
+    def offers_past_practice(self) -> bool:
+        """Whether setting nothing can be a plan, as far as costs and constraints go."""
+        bound = {*self.objective.costs, *(n for rule in self.constraints for n in rule.parents)}
+        return not self.charges_past or bound.intersection(self.actions) <= self.baselines.keys()
+
+    def charged(self, altered: Collection[str]) -> tuple[str, ...]:
+        """The actions whose cost counts when `altered` is set."""
+        names = self.actions if self.charges_past else self.intervened(altered)
+        return tuple(name for name in names if name in self.objective.costs)
 
     def intervened(self, altered: Collection[str]) -> tuple[str, ...]:
         """The actions that do not follow past practice when `altered` is set."""
@@ -137,13 +154,12 @@ class Task:
                     "its own.",
                     at=("actions", name),
                 )
-        for side in self.goal.constraints:
-            for name in (term.name for term in side.weights):
-                if name in self.context or name in self.actions:
-                    role = "context" if name in self.context else "an action"
-                    raise InputError(
-                        f"{name} is {role}, but a goal names outcomes only.", at=("goal", side.line)
-                    )
+        if not self.outcomes:
+            raise InputError(
+                "only context and actions are named, so there is nothing to learn. Name an "
+                "outcome, as in `profit >= 0`.",
+                at=(next(iter(self.objective.quantities), "goal"),),
+            )
         keys = self.recording
         for key, names in (("group", keys.group), ("time", [keys.time]), ("weight", [keys.weight])):
             for taken in {*self.actions, *self.outcomes}.intersection(names):
@@ -174,6 +190,32 @@ class Task:
             for parent in rule.parents:
                 if parent not in self.context:
                     raise InputError(unknown("context variable", parent, self.context), at)
+
+    def _check_costs_and_constraints(self) -> None:
+        rules: dict[KeyPath, tuple[Expression, set[str]]] = {
+            ("actions", name, "cost"): (rule, {name}) for name, rule in self.objective.costs.items()
+        }
+        for index, rule in enumerate(self.constraints):
+            rules["constraints", index] = rule, self.actions.keys() & rule.parents
+        for at, (rule, owners) in rules.items():
+            if rule.noise_size:
+                raise InputError("a cost or a constraint cannot hold a random draw.", at)
+            for name in (n for n in rule.parents if n not in (*self.context, *self.actions)):
+                valid = [*self.actions, *self.context]
+                hint = " An outcome belongs in the goal, or in maximize." * (name in self.variables)
+                raise InputError(unknown("action or context variable", name, valid) + hint, at)
+            if not owners:
+                raise InputError(f"{rule.text!r} names no action, so no plan can change it.", at)
+            charged_alone = [()] * (at[0] == "actions" and not self.charges_past)
+            for altered in map(self.intervened, [*self.allowed_sets, *charged_alone]):
+                left = [n for n in rule.parents if n in self.actions and n not in altered]
+                if left and owners.intersection(altered):
+                    raise InputError(
+                        f"{rule.text!r} names {left[0]}, which is left to itself when "
+                        f"{listed(altered)} is set. Give {left[0]} a `baseline`, or alter them "
+                        "together.",
+                        at,
+                    )
 
     def _check_graph(self) -> None:
         dag = self.graph.chained([*self.context, *self.actions])

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from auf_bench.errors import InputError, within
-from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, ordered
+from auf_bench.problem.objective import Objective
 from auf_bench.problem.task import Task
 from auf_bench.specs.dagitty import Edge, Marks, parse_dagitty
 from auf_bench.specs.documents import read_document, read_limited
 from auf_bench.specs.task_schema import MAX_VARIABLES, TaskFile
-from auf_bench.specs.tasks import stated_task
+from auf_bench.specs.tasks import outcomes_of, stated_task
 
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|/\*.*?\*/|(?://|#)[^\r\n]*', re.DOTALL)
 _OPENING = re.compile(
@@ -41,17 +41,17 @@ def graph_file(task: Path) -> Path | None:
     return task.parent / name if isinstance(name, str) else None
 
 
-def task_with_graph_file(spec: TaskFile, goal: Goal, path: Path) -> Task:
+def task_with_graph_file(spec: TaskFile, objective: Objective, path: Path) -> Task:
     """The task whose graph is in `path`, with what is hidden there accounted for."""
     from auf_bench.specs.latent import conditioning_graph, project
 
-    roles = [*spec.context, *spec.actions, *goal.outcomes]
+    roles = [*spec.context, *spec.actions, *outcomes_of(spec, objective)]
     with within("graph"):
         diagram = read_diagram(path, roles)
         for name in sorted(diagram.latent.intersection(roles)):
             raise InputError(f"{path.name} marks {name} as latent, but the task needs its column.")
     parents, causes = project(diagram.parents, diagram.linked, diagram.latent)
-    task = stated_task(_with_graph(spec, parents), goal)
+    task = stated_task(_with_graph(spec, parents), objective)
     if not causes:
         return task
     with within("graph"):
@@ -59,7 +59,7 @@ def task_with_graph_file(spec: TaskFile, goal: Goal, path: Path) -> Task:
             raise InputError(f"{path.name} has hidden common causes, so `mutual` cannot be used.")
         parents = conditioning_graph(task, causes)
     spec = spec.model_copy(update={"categorical": [n for n in spec.categorical if n in parents]})
-    return stated_task(_with_graph(spec, parents), goal)
+    return stated_task(_with_graph(spec, parents), objective)
 
 
 def read_diagram(path: Path, roles: Collection[str]) -> Diagram:

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat
 
 from auf_bench.errors import InputError, unknown
 
 MAX_VARIABLES = 1000
 MAX_GOAL_LINES = 100
+_OBJECTIVE_KEYS = ("maximize", "minimize", "worth", "enough", "constraints")
 
 
 def _as_name(value: Any) -> Any:
@@ -28,6 +29,21 @@ def _as_optional_list(value: Any) -> Any:
 
 def _as_level(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
+
+
+def _as_worth(value: Any) -> Any:
+    if isinstance(value, str):
+        raise InputError(
+            f"this is a plain number, got {value!r}. For a worth that varies, use maximize, as in "
+            "`maximize: balance * (repayment >= 0.6)`."
+        )
+    return value
+
+
+def _as_chance(value: Any) -> Any:
+    if isinstance(value, str) or (isinstance(value, int | float) and not 0 < value < 1):
+        raise InputError(f"this is a chance above 0 and below 1, such as 0.9, got {value!r}.")
+    return value
 
 
 def distinct(items: list[Any]) -> list[Any]:
@@ -58,6 +74,7 @@ Names = Annotated[
     BeforeValidator(_as_optional_list),
     AfterValidator(distinct),
 ]
+Lines = Annotated[list[str], Field(max_length=MAX_GOAL_LINES), BeforeValidator(_as_optional_list)]
 Levels = Annotated[
     list[Annotated[float | str, BeforeValidator(_as_level)]],
     Field(min_length=1),
@@ -76,6 +93,8 @@ class ActionEntry(Schema):
     max: float | str | None = None
     values: Levels | None = None
     baseline: Annotated[float | str | None, BeforeValidator(_as_level)] = None
+    step: PositiveFloat | None = None
+    cost: float | str | None = None
 
 
 class FittedEntry(Schema):
@@ -86,7 +105,12 @@ class TaskFile(Schema):
     description: Annotated[str, BeforeValidator(lambda text: "" if text is None else text)] = ""
     context: Names = Field(default_factory=list)
     actions: Annotated[dict[Name, ActionEntry], Field(min_length=1, max_length=MAX_VARIABLES)]
-    goal: Annotated[list[str], Field(max_length=MAX_GOAL_LINES), BeforeValidator(_as_optional_list)]
+    goal: Lines = Field(default_factory=list)
+    maximize: str | None = None
+    minimize: str | None = None
+    worth: Annotated[PositiveFloat | None, BeforeValidator(_as_worth)] = None
+    enough: Annotated[float | None, BeforeValidator(_as_chance)] = None
+    constraints: Lines = Field(default_factory=list)
     graph: Annotated[dict[Name, Names], Field(max_length=MAX_VARIABLES)] | str | None = None
     confounders: Annotated[Names | None, BeforeValidator(_as_list)] = None
     variables: (
@@ -107,6 +131,10 @@ class TaskFile(Schema):
     def content(self) -> dict[str, Any]:
         """What a benchmark's random streams derive from: the equations and what is asked."""
         later = {"description", "group", "time", "weight", "blank_outcome"}
-        return self.model_dump(
-            exclude=dict.fromkeys(later, True) | {"actions": {"__all__": {"baseline"}}}
-        )
+        # These keys count only where they are given, so that other files keep their streams.
+        unused = {key for key in _OBJECTIVE_KEYS if not getattr(self, key)}
+        actions = {
+            name: {"baseline", *(key for key in ("step", "cost") if getattr(entry, key) is None)}
+            for name, entry in self.actions.items()
+        }
+        return self.model_dump(exclude=dict.fromkeys(later | unused, True) | {"actions": actions})

@@ -5,45 +5,50 @@ import string
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 
-from auf_bench.errors import InputError, unknown, within
+from auf_bench.errors import InputError, KeyPath, unknown, within
 from auf_bench.problem.actions import Action, Discrete, Interval
 from auf_bench.problem.expressions import Expression
-from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, Graph, without
 from auf_bench.problem.objective import Objective
 from auf_bench.problem.syntax import Name
 from auf_bench.problem.task import Recording, Stage, Task
+from auf_bench.specs.objectives import read_constraints, read_objective
 from auf_bench.specs.task_schema import ActionEntry, TaskFile
 from auf_bench.validation import validated
 
 _STRUCTURE_KEYS = ("graph", "confounders", "variables")
 
 
-def read_spec(data: object) -> tuple[TaskFile, Goal]:
-    """The checked keys of a task or benchmark file, and its goal."""
+def read_spec(data: object) -> tuple[TaskFile, Objective]:
+    """The checked keys of a task or benchmark file, and its objective."""
     spec = validated(TaskFile, data)
     _check_structure_keys(spec)
-    with within("goal"):
-        return spec, Goal.parse(spec.goal)
+    return spec, read_objective(spec)
 
 
-def stated_task(spec: TaskFile, goal: Goal) -> Task:
+def outcomes_of(spec: TaskFile, objective: Objective) -> list[str]:
+    return [name for name in objective.names if name not in (*spec.context, *spec.actions)]
+
+
+def stated_task(spec: TaskFile, objective: Objective) -> Task:
     """The task of a file that gives a `graph` or `confounders`."""
-    graph = _layered_graph(spec, goal) if spec.graph is None else _listed_graph(spec, goal)
-    return _task(spec, goal, graph)
+    graph = (
+        _layered_graph(spec, objective) if spec.graph is None else _listed_graph(spec, objective)
+    )
+    return _task(spec, objective, graph)
 
 
-def simulated_task(spec: TaskFile, goal: Goal, dag: Dag, text: Collection[str]) -> Task:
+def simulated_task(spec: TaskFile, objective: Objective, dag: Dag, text: Collection[str]) -> Task:
     """The task of a benchmark whose equations have the graph `dag`, and give `text` variables."""
     _require_in("hidden", spec.hidden, dag)
     visible = [name for name in spec.variables or {} if name not in spec.hidden]
     _require_in("context", spec.context, visible, "visible variable")
     _require_in("mutual", spec.mutual, visible, "visible variable")
-    _require_roles_in(spec, goal, visible, "visible variable")
+    _require_roles_in(spec, objective, visible, "visible variable")
     dag = without(dag, spec.hidden)
     graph = Graph({name: dag[name] for name in visible}, _blocks(spec))
     try:
-        return _task(spec, goal, graph, [name for name in visible if name in text])
+        return _task(spec, objective, graph, [name for name in visible if name in text])
     except InputError as error:
         error.at = ("variables", *error.at[1:]) if error.at[:1] == ("graph",) else error.at
         raise
@@ -67,11 +72,11 @@ def _check_structure_keys(spec: TaskFile) -> None:
         raise InputError("`mutual` needs a `graph`; `confounders` already allows it.", ("mutual",))
 
 
-def _layered_graph(spec: TaskFile, goal: Goal) -> Graph:
+def _layered_graph(spec: TaskFile, objective: Objective) -> Graph:
     """Context, confounders, actions, outcomes: each layer is a block that depends on all before."""
     confounders = spec.confounders or []
     for index, name in enumerate(confounders):
-        if name in (*spec.context, *spec.actions, *goal.outcomes):
+        if name in (*spec.context, *spec.actions, *outcomes_of(spec, objective)):
             raise InputError(
                 f"{name} already has another role. Remove it here: the context is always adjusted "
                 "for.",
@@ -79,19 +84,23 @@ def _layered_graph(spec: TaskFile, goal: Goal) -> Graph:
             )
     parents: Dag = {}
     blocks = []
-    for layer in (spec.context, confounders, spec.actions, goal.outcomes):
+    for layer in (spec.context, confounders, spec.actions, outcomes_of(spec, objective)):
         blocks.append(members := tuple(name for name in layer if name not in parents))
         parents |= dict.fromkeys(members, tuple(parents))
     return Graph(parents, tuple(block for block in blocks if len(block) > 1))
 
 
-def _listed_graph(spec: TaskFile, goal: Goal) -> Graph:
+def _listed_graph(spec: TaskFile, objective: Objective) -> Graph:
     edges = spec.graph if isinstance(spec.graph, dict) else {}
     in_graph = [n for child, parents in edges.items() for n in (*parents, child)]
     known = dict.fromkeys([*spec.context, *in_graph, *(n for block in spec.mutual for n in block)])
-    _require_roles_in(spec, goal, known, "variable of the graph")
-    _require_in("mutual", spec.mutual, [*spec.context, *in_graph, *spec.actions, *goal.outcomes])
-    roles = [*spec.context, *spec.actions, *goal.outcomes]
+    _require_roles_in(spec, objective, known, "variable of the graph")
+    _require_in(
+        "mutual",
+        spec.mutual,
+        [*spec.context, *in_graph, *spec.actions, *outcomes_of(spec, objective)],
+    )
+    roles = [*spec.context, *spec.actions, *outcomes_of(spec, objective)]
     _check_letter_case(edges, roles)
     _check_context_spelling(spec, in_graph, roles)
     return Graph({name: tuple(edges.get(name, ())) for name in known}, _blocks(spec))
@@ -140,11 +149,14 @@ def _blocks(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
     return tuple(map(tuple, spec.mutual))
 
 
-def _task(spec: TaskFile, goal: Goal, graph: Graph, text: Iterable[str] = ()) -> Task:
+def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str] = ()) -> Task:
     _require_in("categorical", spec.categorical, graph.parents)
     actions: dict[str, Action] = {}
     baselines = {}
-    categorical = {*spec.categorical, *text, *(t.name for t in goal.terms if t.level is not None)}
+    compared = [pair for rule in objective.formulas for pair in rule.comparisons]
+    categorical = {*spec.categorical, *text}
+    categorical.update(term.name for term in objective.goal.terms if term.level is not None)
+    categorical.update(n for n, level in compared if isinstance(level, str) and n in graph.parents)
     for name, entry in spec.actions.items():
         with within("actions", name):
             actions[name] = action = _action(entry)
@@ -156,7 +168,15 @@ def _task(spec: TaskFile, goal: Goal, graph: Graph, text: Iterable[str] = ()) ->
     stage = Stage(tuple(spec.context), _sets(spec))
     recording = Recording(tuple(spec.group), spec.time, spec.weight, spec.blank_outcome)
     return Task(
-        stage, actions, Objective(goal), graph, frozenset(categorical), baselines, recording
+        stage,
+        actions,
+        objective,
+        graph,
+        frozenset(categorical),
+        baselines,
+        recording,
+        read_constraints(spec),
+        charges_past=spec.alter == "all",
     )
 
 
@@ -174,6 +194,8 @@ def _baseline(given: float | str, action: Action, context: list[str]) -> Express
 
 
 def _action(entry: ActionEntry) -> Action:
+    if entry.values is not None and entry.step is not None:
+        raise InputError("a `step` goes with `min` and `max`, not with `values`.", ("step",))
     if entry.values is not None and entry.min is None and entry.max is None:
         if all(isinstance(value, float) for value in entry.values):
             return Discrete(tuple(entry.values))
@@ -183,7 +205,7 @@ def _action(entry: ActionEntry) -> Action:
     with within("min"):
         low = Expression.parse(entry.min)
     with within("max"):
-        return Interval(low, Expression.parse(entry.max))
+        return Interval(low, Expression.parse(entry.max), entry.step)
 
 
 def _sets(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
@@ -203,14 +225,17 @@ def _sets(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
     return tuple(dict.fromkeys(sets))
 
 
-def _require_roles_in(spec: TaskFile, goal: Goal, valid: Collection[str], kind: str) -> None:
+def _require_roles_in(
+    spec: TaskFile, objective: Objective, valid: Collection[str], kind: str
+) -> None:
     for name in spec.actions:
         if name not in valid:
             raise InputError(unknown(kind, name, valid), at=("actions", name))
-    for side in goal.constraints:
-        for term in side.weights:
-            if term.name not in valid:
-                raise InputError(unknown(kind, term.name, valid), at=("goal", side.line))
+    places: dict[str, KeyPath] = {n: ("goal", line) for n, line in objective.goal.names.items()}
+    places |= {n: (key,) for key, rule in objective.quantities.items() for n in rule.parents}
+    for name, at in places.items():
+        if name not in valid:
+            raise InputError(unknown(kind, name, valid), at)
 
 
 def _require_in(

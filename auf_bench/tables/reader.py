@@ -10,9 +10,8 @@ import pandas as pd
 from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.problem.actions import Discrete
-from auf_bench.problem.expressions import walk
 from auf_bench.problem.goal import Level
-from auf_bench.problem.syntax import Call, Name
+from auf_bench.problem.syntax import Name
 from auf_bench.problem.task import Task
 from auf_bench.tables.categories import Levels, Spellings, key_of
 from auf_bench.tables.cells import Reading, Table
@@ -86,16 +85,13 @@ def typed_rows(
 
 
 def named_levels(task: Task, name: str) -> list[Level]:
-    """The values that the task's goal, actions, bounds and baselines compare a variable with."""
+    """The values that the task's goal, actions and expressions compare a variable with."""
     levels = [t.level for t in task.goal.terms if t.name == name and t.level is not None]
     if isinstance(action := task.actions.get(name), Discrete):
         levels += action.values
     if name in task.baselines and isinstance(level := task.baselines[name].tree, str):
         levels += [level] * (level not in levels)
-    for node in (node for rule in task.formulas for node in walk(rule.tree)):
-        if isinstance(node, Call) and node.function in ("==", "!=") and Name(name) in node.args:
-            levels += [side for side in node.args if isinstance(side, str | float)]
-    return levels
+    return levels + [v for rule in task.formulas for n, v in rule.comparisons if n == name]
 
 
 def _copied_levels(task: Task, name: str) -> list[Level]:

@@ -9,6 +9,7 @@ from auf_bench.decide.search import Optimum, SimulatedScorer, search
 from auf_bench.decide.selection import select
 from auf_bench.numerics.evolution import Effort
 from auf_bench.problem.feasible import FeasibleSet
+from auf_bench.problem.objective import Means
 
 CONTEXTS = pd.DataFrame({"x": [0.2, 0.7, 3.0]})
 
@@ -30,9 +31,9 @@ class Parabola(SimulatedScorer):
     def effort(self, k):
         return Effort(24, 2, 6, 6), np.random.default_rng(0)
 
-    def value(self, option, draws, rows, free):
+    def means(self, option, draws, rows, free):
         gaps = free["a"] - CONTEXTS["x"].to_numpy()[rows, None]
-        return -(gaps**2) - abs(option.fixed["b"] - 2)
+        return Means(-(gaps**2) - abs(option.fixed["b"] - 2))
 
 
 class Listed:

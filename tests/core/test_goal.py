@@ -87,10 +87,9 @@ def test_a_thin_region_is_not_empty(line, inside):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("y**2 <= 1", "must be linear"),
-        ("abs(y) <= 1", "must be linear"),
-        ("y / z <= 1", "must be linear"),
-        ("y > 1 or z > 1", "is not linear"),
+        ("y > 1 or z", "is not a comparison"),
+        ("y in []", "cannot read"),
+        ("(y in [1, 2]) in [0, 1]", "a variable of its own"),
         ("y - y > 0", "names no outcome"),
         ("y / 0 > 1", "not finite"),
         ("y > normal(0, 1)", "cannot hold a random draw"),
@@ -99,6 +98,31 @@ def test_a_thin_region_is_not_empty(line, inside):
         ("y => 1", "Write <= or >="),
     ],
 )
-def test_what_is_no_polytope_is_refused(line, message):
+def test_what_is_no_goal_is_refused(line, message):
     with pytest.raises(InputError, match=message):
         Goal.parse([line])
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("y < 1 or y >= 3", [True, False, False, True]),
+        ("y in [1, 3]", [False, True, False, True]),
+        ("y not in (1, 3)", [True, False, True, False]),
+        ('status in ["late", "NA"]', [False, True, True, False]),
+        ('not (status == "repaid" and y > 1)', [True, True, True, False]),
+        ("y * q > 0.3 and y < 3", [False, False, True, False]),
+        ("p + q <= 0.3 or y > 5", [True, True, False, True]),
+        ("p + q > 0.3 or y > 5", [False, False, True, False]),
+        ("not sqrt(y - 1) > 1", [False, True, True, False]),
+    ],
+)
+def test_a_goal_that_is_no_polytope(line, expected):
+    goal = Goal.parse([line])
+    assert goal.holds({n: ROWS[n].to_numpy() for n in ROWS})[:4].tolist() == expected
+    assert goal.is_polytope == ("not in" in line)
+
+
+def test_a_side_that_names_what_is_known_is_a_condition():
+    goal = Goal.parse(["y >= target", "in > 0"], known=["target"])
+    assert (goal.outcomes, goal.names) == (("in",), {"in": 1, "y": 0, "target": 0})

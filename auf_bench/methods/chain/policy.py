@@ -88,7 +88,9 @@ class ChainPolicy:
         feasible = FeasibleSet(task, contexts, options, ranges, limit)
         known = history.known(contexts, task.context)
         known |= history.known(task.baseline(contexts), task.baselines)
-        candidates = search(ChainScorer(history, known, self._chance, self.learner.seed), feasible)
+        candidates = search(
+            ChainScorer(history, known, self._chance, self.learner.seed, task.objective), feasible
+        )
         actions, best, _ = select(candidates, stay=-np.inf)
         active, passive = (
             self._outlook(contexts, a) for a in (actions, left_alone(task, len(best)))

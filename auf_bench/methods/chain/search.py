@@ -12,6 +12,7 @@ from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.numerics.evolution import Effort
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Option
+from auf_bench.problem.objective import Means, Objective
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class ChainScorer(SimulatedScorer):
     known: Values
     chance: Callable[[tuple[str, ...], int, Values, int], Array]
     seed: int
+    objective: Objective
 
     draws = (16, 32, 128, MOST_DRAWS)
 
@@ -33,11 +35,12 @@ class ChainScorer(SimulatedScorer):
     def log_width(self, action: str) -> float:
         return self.history.widths.get(action, 0.0)
 
-    def value(self, option: Option, draws: int, rows: Array, free: Values) -> Array:
+    def means(self, option: Option, draws: int, rows: Array, free: Values) -> Means:
         history = self.history
         fixed = history.encoding.fixed(option)
         actions = {name: np.full((len(rows), 1), code) for name, code in fixed.items()}
         values = {name: column[rows] for name, column in self.known.items()}
         for name, raw in {**actions, **free}.items():
             values[name] = history.standardise(name, raw)[..., None]
-        return self.chance(history.task.intervened(option.altered), draws, values, len(rows))
+        chance = self.chance(history.task.intervened(option.altered), draws, values, len(rows))
+        return Means(chance)
