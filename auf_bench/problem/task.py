@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class Task:
     recording: Recording = Recording()
     constraints: tuple[Expression, ...] = ()
     charges_past: bool = True
+    # Plain data from which `specs.tasks.restated_task` builds it again, without any file.
+    stated: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         self._check_roles()

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 from auf_bench.errors import InputError, KeyPath, unknown, within
 from auf_bench.problem.actions import Action, Discrete, Interval
@@ -52,6 +53,25 @@ def simulated_task(spec: TaskFile, objective: Objective, dag: Dag, text: Collect
     except InputError as error:
         error.at = ("variables", *error.at[1:]) if error.at[:1] == ("graph",) else error.at
         raise
+
+
+def restated_task(
+    keys: object, parents: dict[str, list[str]], blocks: list[list[str]], text: list[str]
+) -> Task:
+    """The task whose `stated` this is. Model files hold that, so its form has to stay readable."""
+    spec = validated(TaskFile, keys)
+    graph = Graph({name: tuple(of) for name, of in parents.items()}, tuple(map(tuple, blocks)))
+    return _task(spec, read_objective(spec), graph, text)
+
+
+def _stated(spec: TaskFile, graph: Graph, text: Iterable[str]) -> dict[str, Any]:
+    in_graph = {"graph", "variables", "hidden", "mutual"}
+    return {
+        "keys": spec.model_dump(exclude_defaults=True, exclude={"description", *in_graph}),
+        "parents": {name: list(of) for name, of in graph.parents.items()},
+        "blocks": list(map(list, graph.blocks)),
+        "text": list(text),
+    }
 
 
 def _check_structure_keys(spec: TaskFile) -> None:
@@ -177,6 +197,7 @@ def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str
         recording,
         read_constraints(spec),
         charges_past=spec.alter == "all",
+        stated=_stated(spec, graph, text),
     )
 
 

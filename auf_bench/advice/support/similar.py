@@ -1,7 +1,8 @@
 """The past cases that are like a new one, and the actions that they got."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,14 @@ class SimilarCases:
         self.fewest = int(
             min(_FEWEST_SIMILAR * n_actions**2, max(len(past) / 4, min(len(past), 15)))
         )
-        self.got, self._tree = lru_cache(4096)(self._got), lru_cache(None)(self._cell_tree)
+
+    @cached_property
+    def got(self) -> Callable[..., Got | None]:
+        return lru_cache(4096)(self._got)
+
+    @cached_property
+    def _tree(self) -> Callable[[Cell], tuple[Array, KDTree]]:
+        return lru_cache(None)(self._cell_tree)
 
     def places(self, contexts: pd.DataFrame) -> list[Place]:
         rounded = np.rint(self.practice.coordinates(contexts) / _GRID).astype(int)

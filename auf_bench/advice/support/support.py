@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from auf_bench.advice.basis import Featuriser
+from auf_bench.advice.lazy import lazy_fit
 from auf_bench.advice.support.propensity import PastPractice
 from auf_bench.advice.support.rules import Rules
 from auf_bench.advice.support.similar import Got, SimilarCases
@@ -131,7 +132,7 @@ class Support:
         got = self.similar.got(place)
         return np.arange(len(self.data)) if got is None else got.rows
 
-    @cached_property
+    @lazy_fit
     def _full_practice(self) -> PastPractice:
         return self._practice([*self.context, *self.confounders])
 
