@@ -27,6 +27,7 @@ class Dataset:
     groups: Array | None = None  # rows of one number share their luck
     time: Array | None = None
     recorded: pd.DataFrame | None = None
+    origin: Array | None = None  # each row's position in the table that it was read from
 
     @classmethod
     def of(cls, task: Task, rows: pd.DataFrame) -> "Dataset":
@@ -50,6 +51,7 @@ class Dataset:
             None if self.groups is None else self.groups[rows],
             None if self.time is None else self.time[rows],
             None if self.recorded is None else self.recorded.iloc[rows].reset_index(drop=True),
+            None if self.origin is None else self.origin[rows],
         )
 
     def shuffled(self) -> "Dataset":

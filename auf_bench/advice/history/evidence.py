@@ -109,9 +109,8 @@ def _shuffled(
         {f"\0{i}": grouping.codes for i, grouping in enumerate(named)}, frame.index
     )
     time = frame[keys.time].to_numpy(dtype=float) if keys.time else None
-    data = (
-        Dataset(frame[list(task.variables)].join(labels), weights, time=time).take(kept).shuffled()
-    )
+    columns = frame[list(task.variables)].join(labels)
+    data = Dataset(columns, weights, time=time, origin=np.arange(len(frame))).take(kept).shuffled()
     named = [
         replace(g, codes=data.frame[name].to_numpy()) for g, name in zip(named, labels, strict=True)
     ]
