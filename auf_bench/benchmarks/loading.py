@@ -38,7 +38,7 @@ def _load(path: Path) -> Task | Benchmark:
     document = read_document(path)
     with document.locating():
         spec, objective = read_spec(document.data)
-        if isinstance(spec.graph, str):
+        if isinstance(spec.graph, str) and not spec.learns_graph:
             return task_with_graph_file(spec, objective, path.parent / spec.graph)
         if spec.variables is None:
             return stated_task(spec, objective)

@@ -68,6 +68,16 @@ class Graph:
     parents: Dag
     blocks: tuple[tuple[str, ...], ...] = ()
 
+    @classmethod
+    def layered(cls, *layers: Iterable[str]) -> "Graph":
+        """Each layer is a block that depends on all before it."""
+        parents: Dag = {}
+        blocks = []
+        for layer in layers:
+            blocks.append(members := tuple(name for name in layer if name not in parents))
+            parents |= dict.fromkeys(members, tuple(parents))
+        return cls(parents, tuple(block for block in blocks if len(block) > 1))
+
     def chained(self, first: Sequence[str] = ()) -> Dag:
         """A plain DAG: each block shares its parents and is a chain, led by members of `first`."""
         place = {name: index for index, name in enumerate(dict.fromkeys([*first, *self.parents]))}

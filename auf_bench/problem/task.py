@@ -1,7 +1,7 @@
 """The task: what is known, what may be done, what is wanted, and what causes what."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -43,6 +43,7 @@ class Task:
     `categorical` names the variables known to be categories; a column of text is one too.
     An action that is not set takes its entry in `baselines`, or else goes on as in the past.
     That is free unless it `charges_past`, as under `alter: all`.
+    Unless it `knows_graph`, `graph` was learnt, or only holds the variables until it is.
     """
 
     stage: Stage
@@ -54,6 +55,7 @@ class Task:
     recording: Recording = Recording()
     constraints: tuple[Expression, ...] = ()
     charges_past: bool = True
+    knows_graph: bool = True
     # Plain data from which `specs.tasks.restated_task` builds it again, without any file.
     stated: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
@@ -135,6 +137,12 @@ class Task:
         order = [*order, *self.variables]
         first = [n for group in (self.context, altered) for n in order if n in group]
         return given(self.graph.chained([*first, *order]), self.context)
+
+    def without_graph(self) -> "Task":
+        """The roles alone. Nothing is left of the graph, not even the order of its variables."""
+        others = sorted(set(self.variables) - {*self.context, *self.actions, *self.outcomes})
+        graph = Graph.layered(self.context, others, self.actions, self.outcomes)
+        return replace(self, graph=graph, knows_graph=False)
 
     def adjustment_set(self, altered: Sequence[str]) -> tuple[str, ...]:
         """Ancestors of the altered actions, less the context, those actions and their effects."""
@@ -228,7 +236,7 @@ class Task:
                     f"{name} is context, known before acting, so it cannot descend from an action.",
                     at=(name,),
                 )
-        if affected.isdisjoint(self.outcomes):
+        if self.knows_graph and affected.isdisjoint(self.outcomes):
             raise InputError(
                 "no action has a path to an outcome, so nothing can be chosen. Entries are "
                 "written `child: [parents]`."

@@ -8,6 +8,7 @@ from auf_bench.errors import InputError, unknown
 
 MAX_VARIABLES = 1000
 MAX_GOAL_LINES = 100
+_LEARN = "learn"
 _OBJECTIVE_KEYS = ("maximize", "minimize", "worth", "enough", "constraints")
 
 
@@ -113,6 +114,7 @@ class TaskFile(Schema):
     constraints: Lines = Field(default_factory=list)
     graph: Annotated[dict[Name, Names], Field(max_length=MAX_VARIABLES)] | str | None = None
     confounders: Annotated[Names | None, BeforeValidator(_as_list)] = None
+    others: Annotated[Names | None, BeforeValidator(_as_list)] = None
     variables: (
         Annotated[dict[Name, float | str | FittedEntry], Field(max_length=MAX_VARIABLES)] | None
     ) = None
@@ -128,9 +130,13 @@ class TaskFile(Schema):
     weight: Name | None = None
     blank_outcome: Literal["miss", "unrecorded"] | None = None
 
+    @property
+    def learns_graph(self) -> bool:
+        return isinstance(self.graph, str) and self.graph.casefold() == _LEARN
+
     def content(self) -> dict[str, Any]:
         """What a benchmark's random streams derive from: the equations and what is asked."""
-        later = {"description", "group", "time", "weight", "blank_outcome"}
+        later = {"description", "others", "group", "time", "weight", "blank_outcome"}
         # These keys count only where they are given, so that other files keep their streams.
         unused = {key for key in _OBJECTIVE_KEYS if not getattr(self, key)}
         actions = {

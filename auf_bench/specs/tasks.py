@@ -33,10 +33,11 @@ def outcomes_of(spec: TaskFile, objective: Objective) -> list[str]:
 
 def stated_task(spec: TaskFile, objective: Objective) -> Task:
     """The task of a file that gives a `graph` or `confounders`."""
-    graph = (
-        _layered_graph(spec, objective) if spec.graph is None else _listed_graph(spec, objective)
-    )
-    return _task(spec, objective, graph)
+    if spec.learns_graph:
+        return _task(spec, objective, _layered_graph(spec, objective, "others")).without_graph()
+    if spec.graph is None:
+        return _task(spec, objective, _layered_graph(spec, objective, "confounders"))
+    return _task(spec, objective, _listed_graph(spec, objective))
 
 
 def simulated_task(spec: TaskFile, objective: Objective, dag: Dag, text: Collection[str]) -> Task:
@@ -76,38 +77,47 @@ def _stated(spec: TaskFile, graph: Graph, text: Iterable[str]) -> dict[str, Any]
 
 def _check_structure_keys(spec: TaskFile) -> None:
     given = [key for key in _STRUCTURE_KEYS if getattr(spec, key) is not None]
+    if spec.others is not None and not spec.learns_graph:
+        raise InputError(
+            "`others` lists the columns whose place has to be learnt. Write `graph: learn`, in "
+            "place of any `graph` or `confounders`, or remove it.",
+            at=("others",),
+        )
     if not given:
         raise InputError(
             "say what causes what: give `graph`, or list the `confounders` (write "
-            "`confounders: []` if there are none).",
+            "`confounders: []` if there are none). If you cannot say, write `graph: learn`.",
             at=tuple(key for key in _STRUCTURE_KEYS if key in spec.model_fields_set)[:1],
         )
     if len(given) > 1:
         raise InputError(
             f"`{given[0]}` and `{given[1]}` replace each other. Keep one.", (given[1],)
         )
+    if spec.learns_graph and spec.others is None:
+        raise InputError(
+            "list under `others` the columns that may matter besides the context, the actions and "
+            "the outcomes (write `others: []` if there are none).",
+            at=("graph",),
+        )
+    if spec.learns_graph and spec.mutual:
+        raise InputError("`mutual` needs a `graph` that is known. Remove it.", ("mutual",))
     if spec.hidden and spec.variables is None:
         raise InputError("only a benchmark, with `variables`, can hide any.", ("hidden",))
     if spec.mutual and spec.confounders is not None:
         raise InputError("`mutual` needs a `graph`; `confounders` already allows it.", ("mutual",))
 
 
-def _layered_graph(spec: TaskFile, objective: Objective) -> Graph:
-    """Context, confounders, actions, outcomes: each layer is a block that depends on all before."""
-    confounders = spec.confounders or []
-    for index, name in enumerate(confounders):
-        if name in (*spec.context, *spec.actions, *outcomes_of(spec, objective)):
+def _layered_graph(spec: TaskFile, objective: Objective, key: str) -> Graph:
+    """Context, the variables listed under `key`, actions, outcomes."""
+    between, outcomes = getattr(spec, key), outcomes_of(spec, objective)
+    for index, name in enumerate(between):
+        if name in (*spec.context, *spec.actions, *outcomes):
             raise InputError(
                 f"{name} already has another role. Remove it here: the context is always adjusted "
                 "for.",
-                at=("confounders", index),
+                at=(key, index),
             )
-    parents: Dag = {}
-    blocks = []
-    for layer in (spec.context, confounders, spec.actions, outcomes_of(spec, objective)):
-        blocks.append(members := tuple(name for name in layer if name not in parents))
-        parents |= dict.fromkeys(members, tuple(parents))
-    return Graph(parents, tuple(block for block in blocks if len(block) > 1))
+    return Graph.layered(spec.context, between, spec.actions, outcomes)
 
 
 def _listed_graph(spec: TaskFile, objective: Objective) -> Graph:
