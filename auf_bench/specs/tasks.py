@@ -34,7 +34,7 @@ def outcomes_of(spec: TaskFile, objective: Objective) -> list[str]:
 def stated_task(spec: TaskFile, objective: Objective) -> Task:
     """The task of a file that gives a `graph` or `confounders`."""
     if spec.learns_graph:
-        return _task(spec, objective, _layered_graph(spec, objective, "others")).without_graph()
+        return _task(spec, objective, _layered_graph(spec, objective, "others"))
     if spec.graph is None:
         return _task(spec, objective, _layered_graph(spec, objective, "confounders"))
     return _task(spec, objective, _listed_graph(spec, objective))
@@ -66,7 +66,7 @@ def restated_task(
 
 
 def _stated(spec: TaskFile, graph: Graph, text: Iterable[str]) -> dict[str, Any]:
-    in_graph = {"graph", "variables", "hidden", "mutual"}
+    in_graph = {"variables", "hidden", "mutual", *["graph"] * (not spec.learns_graph)}
     return {
         "keys": spec.model_dump(exclude_defaults=True, exclude={"description", *in_graph}),
         "parents": {name: list(of) for name, of in graph.parents.items()},
@@ -197,7 +197,7 @@ def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str
             categorical.add(name)
     stage = Stage(tuple(spec.context), _sets(spec))
     recording = Recording(tuple(spec.group), spec.time, spec.weight, spec.blank_outcome)
-    return Task(
+    task = Task(
         stage,
         actions,
         objective,
@@ -209,6 +209,7 @@ def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str
         charges_past=spec.alter == "all",
         stated=_stated(spec, graph, text),
     )
+    return task.without_graph() if spec.learns_graph else task
 
 
 def _baseline(given: float | str, action: Action, context: list[str]) -> Expression:

@@ -12,6 +12,7 @@ from auf_bench.advice.history.blanks import check_blanks, check_ticks, describe_
 from auf_bench.advice.history.calendar import Calendar
 from auf_bench.advice.history.drift import find_drift
 from auf_bench.advice.history.imputation import imputed, information_kept
+from auf_bench.advice.history.structure import Structure, void_rows
 from auf_bench.advice.history.weights import weighted
 from auf_bench.advice.history.working import Working
 from auf_bench.errors import InputError, listed
@@ -48,11 +49,15 @@ class Evidence:
     findings: dict[str, str]
     rows_used: int
     warnings: list[str]
+    structure: Structure
 
     @classmethod
-    def of(cls, task: Task, rows: Rows, seed: int) -> "Evidence":
+    def of(
+        cls, task: Task, rows: Rows, seed: int, structure: Structure | None = None
+    ) -> "Evidence":
+        structure = structure or Structure.of(task, rows)
         findings: dict[str, str] = {}
-        data, named, kept = _shuffled(task, rows, findings)
+        data, named, kept = _shuffled(task, rows, structure, findings)
         whole = len(data)
         blank = data.frame.isna()
         check_blanks(task, blank)
@@ -72,7 +77,7 @@ class Evidence:
         data = replace(data, frame=data.frame.assign(**columns))
         times = [name for name in task.context if name in (*dates, task.recording.time)]
         task = calendar.extended(task, data.frame)
-        return cls(task, data, calendar, times, correlation, findings, used, warnings)
+        return cls(task, data, calendar, times, correlation, findings, used, warnings, structure)
 
     @cached_property
     def doubt(self) -> str:
@@ -91,20 +96,19 @@ def _is_date(rows: Rows, name: str) -> bool:
 
 
 def _shuffled(
-    task: Task, rows: Rows, findings: dict[str, str]
+    task: Task, rows: Rows, structure: Structure, findings: dict[str, str]
 ) -> tuple[Dataset, list[groups.Grouping], int]:
     """The rows that record anything, in canonical order; the groups that columns name; and how
     many rows of the table that is."""
     keys, frame = task.recording, rows.frame
-    named = [groups.declared(task, rows)] if keys.group else list(groups.named_in_table(task, rows))
-    is_void = frame[[*task.actions, *task.outcomes]].isna().all(axis=1).to_numpy()
+    named, is_void = structure.groupings, void_rows(task, frame)
     kept, weights = np.flatnonzero(~is_void), np.ones(len(frame))
     if found := describe_blanks(frame[list(task.variables)], is_void):
         findings["Blanks"] = found
     if not len(kept):
         raise InputError("no row has an action or an outcome. Fill them in.")
     if keys.weight:
-        kept, weights, findings["Weights"] = weighted(task, rows, kept)
+        kept, weights, findings["Weights"] = weighted(task, rows, kept, structure.is_counts)
     labels = pd.DataFrame(
         {f"\0{i}": grouping.codes for i, grouping in enumerate(named)}, frame.index
     )

@@ -84,7 +84,9 @@ class Completer:
 
     basis: Featuriser
     past: pd.DataFrame
-    _matchers: dict[tuple[str, ...], tuple[Array, KDTree, Array]] = field(default_factory=dict)
+    _matchers: dict[tuple[str, ...], tuple[Array, KDTree, Array]] = field(
+        default_factory=dict, compare=False
+    )
 
     @classmethod
     def fit(cls, task: Task, rows: pd.DataFrame) -> "Completer":

@@ -13,7 +13,7 @@ _MOST_CASES = 2_000_000
 _MOST_REPEATS = 4  # of a whole row, on average, in a table of counts
 
 
-def weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
+def weighted(task: Task, rows: Rows, kept: Array, is_counts: bool) -> tuple[Array, Array, str]:
     """A table of counts is written out case by case. In any other, a row is one draw of luck,
     however many cases it stands for, so weights are scaled to Kish's effective number of rows."""
     name = str(task.recording.weight)
@@ -21,11 +21,10 @@ def weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
     if (bad := ~(given[kept] >= 0)).any():
         problem = "is no number of cases. Write a number from 0 up, or remove the row."
         raise rows.reader.table.fault(name, int(kept[bad.argmax()]), problem)
-    is_table = _is_table(task, rows, kept, given[kept])
     if not len(kept := kept[given[kept] > 0]):
         raise InputError(f"{name} is 0 in every row. Fill it in, or remove `weight`.")
     counts = given[kept]
-    if is_table:
+    if is_counts:
         repeats = np.round(counts * min(_MOST_CASES / counts.sum(), 1)).astype(int)
         return (
             np.repeat(kept, repeats),
@@ -37,10 +36,11 @@ def weighted(task: Task, rows: Rows, kept: Array) -> tuple[Array, Array, str]:
     return kept, weights, f"by {name}, which leaves the evidence of {weights.sum():,.0f} equal rows"
 
 
-def _is_table(task: Task, rows: Rows, kept: Array, counts: Array) -> bool:
+def is_table(task: Task, rows: Rows, kept: Array) -> bool:
     """Whether most cases are in cells that have a row for each of several outcomes. The cells may
     be broken down by further columns, such as the month, as long as no row then repeats."""
     frame, table = rows.frame.iloc[kept], rows.reader.table
+    counts = frame[str(task.recording.weight)].to_numpy(dtype=float)
     outcomes = frame.groupby(list(task.outcomes), dropna=False).ngroup().to_numpy()
     if (counts % 1).any() or outcomes.max() + 1 > len(frame) / 2:
         return False

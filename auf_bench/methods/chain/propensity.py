@@ -1,6 +1,7 @@
 """An action's expected value given a mechanism's other parents, as one more input to it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from auf_bench.methods.chain.conditionals.sample import Sample
 from auf_bench.methods.chain.history import History, rounded
 from auf_bench.methods.chain.regression.inputs import Input, input_columns
 from auf_bench.methods.chain.regression.model import Style
-from auf_bench.methods.chain.regression.surface import Function
+from auf_bench.methods.chain.regression.surface import Function, Surface
 from auf_bench.numerics.batching import blocks
 
 _LEAST_EVIDENCE = 3.0  # in nats: a Bayes factor of 20 for the action having followed its causes
@@ -23,7 +24,11 @@ class Propensity:
     """E[action | inputs] in units of the action's spread, or that of one level's indicator."""
 
     inputs: tuple[Input, ...]
-    mean: Function
+    surface: Surface
+
+    @cached_property
+    def mean(self) -> Function:
+        return self.surface.drawn((1, 1), np.random.default_rng(0))
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -59,6 +64,5 @@ def propensities(
             evidence > _LEAST_EVIDENCE
             and surface.at(sample.pilot(sample.rows).points).std() > _LEAST_SPREAD
         ):
-            mean = surface.drawn((1, 1), np.random.default_rng(0))
-            found[f"\0propensity {index} of {action} given {causes}"] = Propensity(inputs, mean)
+            found[f"\0propensity {index} of {action} given {causes}"] = Propensity(inputs, surface)
     return found
