@@ -43,18 +43,16 @@ class GoalAxis:
 
 
 @dataclass(frozen=True)
-class Design:
-    """`region` is the goal on y, the standardised `quantities`, with sides of unit length."""
+class Features:
+    """The training rows, encoded, whatever the goal is."""
 
     task: Task
     encoding: Encoding
     table: dict[str, Array]
     shares: dict[str, Array]  # how often each level of each category occurs
-    quantities: tuple[GoalAxis, ...]
-    region: Region
 
     @classmethod
-    def fit(cls, task: Task, rows: pd.DataFrame) -> "Design":
+    def fit(cls, task: Task, rows: pd.DataFrame) -> "Features":
         encoding = Encoding.fit(task, rows)
         table, shares = encoding.encode(rows), {}
         for name, column in encoding.columns.items():
@@ -65,21 +63,11 @@ class Design:
                 )
             if column.levels is not None:
                 shares[name] = np.bincount(table[name].astype(int)) / len(rows)
-        terms, fitted = task.goal.terms, Region.fit(task.goal, encoding, rows)
-        quantities = [GoalAxis.fit(t, encoding.columns[t.name], table[t.name]) for t in terms]
-        raw = np.array([[s.weights.get(t, 0.0) for t in terms] for s in task.goal.constraints])
-        axes = {repr(q.term): Column(None, q.mean, q.scale) for q in quantities}
-        region = Region(axes, raw, fitted.bounds, fitted.scales).standardised()
-        return cls(task, encoding, table, shares, tuple(quantities), region)
+        return cls(task, encoding, table, shares)
 
     @property
     def n_rows(self) -> int:
         return len(self.table[self.task.outcomes[0]])
-
-    @property
-    def scales(self) -> Array:
-        """The raw size of one unit of each quantity."""
-        return np.array([quantity.scale for quantity in self.quantities])
 
     def width(self, name: str) -> int:
         return self.encoding.columns[name].width
@@ -94,6 +82,30 @@ class Design:
     def stacked(self, names: tuple[str, ...], rows: Array | slice) -> Array:
         """(rows, total width): the features of some training rows, side by side."""
         return np.hstack([self.features(name, self.table[name][rows]) for name in names])
+
+
+@dataclass(frozen=True)
+class Design(Features):
+    """`region` is the goal on y, the standardised `quantities`, with sides of unit length."""
+
+    quantities: tuple[GoalAxis, ...]
+    region: Region
+
+    @classmethod
+    def fit(cls, task: Task, rows: pd.DataFrame) -> "Design":
+        plain = Features.fit(task, rows)
+        encoding, table, shares = plain.encoding, plain.table, plain.shares
+        terms, fitted = task.goal.terms, Region.fit(task.goal, encoding, rows)
+        quantities = [GoalAxis.fit(t, encoding.columns[t.name], table[t.name]) for t in terms]
+        raw = np.array([[s.weights.get(t, 0.0) for t in terms] for s in task.goal.constraints])
+        axes = {repr(q.term): Column(None, q.mean, q.scale) for q in quantities}
+        region = Region(axes, raw, fitted.bounds, fitted.scales).standardised()
+        return cls(task, encoding, table, shares, tuple(quantities), region)
+
+    @property
+    def scales(self) -> Array:
+        """The raw size of one unit of each quantity."""
+        return np.array([quantity.scale for quantity in self.quantities])
 
     def outcomes(self, features: Values) -> Array:
         """(..., quantities): y, from the outcomes' features."""

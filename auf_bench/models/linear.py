@@ -1,12 +1,13 @@
-"""The linear-Gaussian model that four baselines share."""
+"""The linear-Gaussian model that the baselines share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
 from auf_bench.arrays import Array, Values
-from auf_bench.models.design import Design
+from auf_bench.models.design import Design, Features
 from auf_bench.models.forward import forward, needed
 from auf_bench.numerics.batching import blocks
 
@@ -43,7 +44,7 @@ class Response:
 
 
 @dataclass(frozen=True)
-class _Equation:
+class Equation:
     """features = sum of the parents' features times their slopes + noise times `spread`."""
 
     slopes: dict[str, Array]
@@ -58,19 +59,34 @@ class _Equation:
 
 
 @dataclass(frozen=True)
-class LinearGaussian:
+class Effects:
+    """Some variables' features, as linear in what is known and in standard normal noise.
+
+    Each of `columns` has a row for each feature of the `known`, and then one for each noise.
+    """
+
+    known: dict[str, int]  # the number of features of each
+    columns: dict[str, Array]
+
+    def split(self, matrix: Array) -> tuple[dict[str, Array], Array]:
+        """The rows of `matrix` that belong to each known variable, and those of the noise."""
+        *slopes, noise = np.split(matrix, np.cumsum([*self.known.values()], dtype=int))
+        return dict(zip(self.known, slopes, strict=True)), noise
+
+
+@dataclass(frozen=True)
+class LinearEquations:
     """Least squares along the graph, from one pass over the rows.
 
     `factor` holds each variable's columns of R, where RᵀR is the covariance of all features
     (divisor N). A regression on those columns is the regression on the rows, with an intercept.
     """
 
-    design: Design
+    design: Features
     factor: dict[str, Array]
-    _responses: dict[tuple[str, ...], Response] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, design: Design) -> "LinearGaussian":
+    def fit(cls, design: Features) -> Self:
         names = design.task.variables
         edges = np.cumsum([design.width(name) for name in names])
         width = int(edges[-1])
@@ -80,32 +96,35 @@ class LinearGaussian:
         columns = np.split(factor / np.sqrt(design.n_rows), edges[:-1], axis=1)
         return cls(design, dict(zip(names, columns, strict=True)))
 
-    def response(self, altered: tuple[str, ...]) -> Response:
-        if altered not in self._responses:
-            self._responses[altered] = self._propagate(altered)
-        return self._responses[altered]
+    def equations(self, altered: Sequence[str], cut: Sequence[str] = ()) -> dict[str, Equation]:
+        """The equations, parents first, and then empty ones for the altered and the `cut`."""
+        given, dag = (*cut, *altered), self.design.task.dag(altered)
+        equations = {name: Equation({}, np.empty(0)) for name in given}
+        return {
+            name: self._regress(name, dag[name]) for name in dag if name not in given
+        } | equations
 
-    def _propagate(self, altered: tuple[str, ...]) -> Response:
+    def effects(self, altered: Sequence[str], seen: Sequence[str], of: Sequence[str]) -> Effects:
         """Send a unit of every given feature and of every noise through the equations.
 
-        Given variables have no equation, so no path runs through them, and whatever the graph
-        makes zero is exactly zero.
+        The context and the altered have no equation, so no path runs through them, and whatever
+        the graph makes zero is exactly zero. What is `seen` later is evidence about the noise.
         """
-        task = self.design.task
-        given, dag = (*task.context, *altered), task.dag(altered)
-        equations = {name: self._regress(name, dag[name]) for name in dag if name not in given}
-        equations |= {name: _Equation({}, np.empty(0)) for name in given}
-        equations = needed(equations, task.outcomes, given)
+        context = self.design.task.context
+        given = (*context, *altered)
+        seen = [name for name in seen if name not in given]
+        equations = needed(self.equations(altered, context), [*of, *seen], given)
         sources = (*given, *equations)
-        edges = np.cumsum([self.design.width(name) for name in sources])
-        units = dict(zip(sources, np.split(np.eye(edges[-1]), edges[:-1], axis=1), strict=True))
-        y = self.design.outcomes(forward(equations, {name: units[name] for name in given}, units))
-        parts = dict(zip(sources, np.split(y, edges[:-1]), strict=True))
-        noise = np.vstack([parts[name] for name in equations])
-        root = _principal_root(noise.T @ noise, self.design.scales)
-        return Response(self.design, {name: parts[name] for name in given}, root)
+        edges = np.cumsum([0, *(self.design.width(name) for name in sources)])
+        units = dict(zip(sources, np.split(np.eye(edges[-1]), edges[1:], axis=1), strict=False))
+        values = forward(equations, {name: units[name] for name in given}, units)
+        columns = {name: values[name] for name in of}
+        if seen:
+            evidence = np.hstack([values[name] for name in seen])
+            columns = {n: _given(v, evidence, edges[len(given)]) for n, v in columns.items()}
+        return Effects({name: self.design.width(name) for name in (*given, *seen)}, columns)
 
-    def _regress(self, name: str, parents: tuple[str, ...]) -> _Equation:
+    def _regress(self, name: str, parents: tuple[str, ...]) -> Equation:
         residual = self.factor[name]
         slopes: dict[str, Array] = {}
         if parents:
@@ -115,7 +134,36 @@ class LinearGaussian:
             residual = residual - inputs @ solution
             edges = np.cumsum([self.design.width(parent) for parent in parents])[:-1]
             slopes = dict(zip(parents, np.split(solution, edges), strict=True))
-        return _Equation(slopes, _triangle(residual))
+        return Equation(slopes, _triangle(residual))
+
+
+@dataclass(frozen=True)
+class LinearGaussian(LinearEquations):
+    """The equations, read out as the quantities of a goal that is a polytope."""
+
+    design: Design
+    _responses: dict[tuple[tuple[str, ...], ...], Response] = field(default_factory=dict)
+
+    def response(self, altered: tuple[str, ...], seen: tuple[str, ...] = ()) -> Response:
+        if (altered, seen) not in self._responses:
+            effects = self.effects(altered, seen, self.design.task.outcomes)
+            slopes, noise = effects.split(self.design.outcomes(effects.columns))
+            root = _principal_root(noise.T @ noise, self.design.scales)
+            self._responses[altered, seen] = Response(self.design, slopes, root)
+        return self._responses[altered, seen]
+
+
+def _given(target: Array, evidence: Array, known: int) -> Array:
+    """Gaussian conditioning, on effects whose first `known` rows are no noise.
+
+    With V = a A + z Z and O = a A' + z Z', the regression of V on O is K = Z'⁺ Z, and
+    V = a (A - A' K) + O K + z (Z - Z' K). The rows returned are in that order.
+    """
+    gain = np.linalg.lstsq(evidence[known:], target[known:], rcond=_COLLINEAR)[0]
+    if np.abs(evidence[known:]).max(initial=0) < _COLLINEAR:
+        gain[:] = 0  # it follows from what is known already, but for rounding
+    rest = target - evidence @ gain
+    return np.vstack([rest[:known], gain, rest[known:]])
 
 
 def _triangle(matrix: Array) -> Array:
