@@ -1,6 +1,7 @@
 """A saved plan on a benchmark's simulator: what it really achieves, beside what it claims."""
 
-from dataclasses import replace
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,15 @@ import pandas as pd
 from auf_bench.advice.plan import CLASH_SUFFIX, PROBABILITIES, SCORE, SUPPORT
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.benchmark import Benchmark
-from auf_bench.benchmarks.oracle import best_actions
+from auf_bench.benchmarks.oracle import CONTEXTS_PER_SEARCH, best_actions, require_on_offer
+from auf_bench.benchmarks.regret import Yardstick, formula
 from auf_bench.benchmarks.worlds import Worlds
+from auf_bench.display.table import places_for
 from auf_bench.errors import InputError
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone, without_baselines
 from auf_bench.problem.decisions import Decisions, checked
+from auf_bench.problem.objective import Means, Objective
 from auf_bench.progress import Progress
 from auf_bench.tables.categories import Levels, Spellings, spelling
 from auf_bench.tables.cells import Reading, Table
@@ -22,59 +26,97 @@ from auf_bench.tables.columns import ColumnReader
 from auf_bench.tables.dates import are_dates, read_dates
 from auf_bench.tables.sources import read_table
 
-_BATCH_ROWS, _DRAWS = 256, 2000
+_DRAWS = 2000
+_EXPECTED, _CHANCES = "expected", ("success", "shortfall")
 
 
-def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) -> pd.DataFrame:
-    """A row per plan row: its `p_` columns, then its true `success`, `no_action` and `oracle`.
+@dataclass(frozen=True)
+class Scores:
+    """The plan's own figures and its true means, in those of its `rows` that could be simulated."""
 
-    The last three are empty where the simulator cannot take the row's context.
-    """
+    rows: int
+    claims: pd.DataFrame
+    means: Means
+    yardstick: Yardstick
+
+
+def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) -> Scores:
     task = benchmark.task
     table = _with_context_restored(read_table(path, [*task.actions, SUPPORT], Reading()), benchmark)
     claims = [name for name in PROBABILITIES if name in table.header]
+    expected = "plan_" * (_EXPECTED in task.variables) + _EXPECTED
+    claims += [expected] * (expected in table.header and task.objective.has_quantity)
     rows = _columns(table, benchmark, [*task.context, *task.actions, *claims])
     usable = rows.dropna(subset=list(task.context))
     if usable.empty:
         raise InputError(f"{path}: no row has a whole context that the benchmark knows.")
     scores, rng = [], rng_for("score", benchmark.digest, seed)
-    for start in range(0, len(usable), _BATCH_ROWS):
+    for start in range(0, len(usable), CONTEXTS_PER_SEARCH):
         progress("Scoring", start, len(usable))
-        batch = usable.iloc[start : start + _BATCH_ROWS]
+        batch = usable.iloc[start : start + CONTEXTS_PER_SEARCH]
         contexts = batch[list(task.context)].reset_index(drop=True)
         actions = without_baselines(
             task, contexts, batch[list(task.actions)].reset_index(drop=True)
         )
         try:
             planned = checked(Decisions(actions), task, contexts, trusted=True)
+            require_on_offer(benchmark, contexts, planned.actions)
         except InputError as error:
             first = table.frame.index[batch.index[0]]
             raise InputError(f"{path}: {error} (Context 0 is row {first}.)") from None
-        rivals = {
-            "success": planned.actions,
-            "no_action": left_alone(task, len(batch)),
-            "oracle": best_actions(benchmark, contexts, rng)[0],
-        }
+        rivals = (
+            planned.actions,
+            best_actions(benchmark, contexts, rng)[0],
+            left_alone(task, len(batch)),
+        )
         worlds = Worlds.draw(benchmark, contexts, _DRAWS, rng)
-        scores.append(pd.DataFrame({k: worlds.score(a) for k, a in rivals.items()}, batch.index))
-    return rows[claims].join(pd.concat(scores))
+        scores.append([worlds.judge(actions) for actions in rivals])
+    own, oracle, no_action = (Means(*parts) for parts in np.concatenate(scores, axis=-1))
+    given = usable[claims].rename(columns={expected: _EXPECTED})
+    return Scores(len(rows), given, own, Yardstick(task.objective, oracle, no_action))
 
 
-def score_summary(scores: pd.DataFrame) -> dict[str, str]:
+def score_summary(scores: Scores) -> dict[str, str]:
     """Each line of the printed summary by its heading."""
-    scored = scores.dropna(subset="success")
-    means = scored.mean()
-    lines = {
-        "Rows scored": f"{len(scored):,} of {len(scores):,}",
-        "Doing nothing": f"{means['no_action']:.3f}",
-        "This plan": f"{means['success']:.3f}",
-        "Best possible": f"{means['oracle']:.3f}",
-        "Regret": f"{means['oracle'] - means['success']:.3f}",
+    yardstick, objective = scores.yardstick, scores.yardstick.objective
+    rivals = {
+        "Doing nothing": yardstick.no_action,
+        "This plan": scores.means,
+        "Best possible": yardstick.oracle,
     }
-    if "p_success" in scored and scored["p_success"].notna().any():
-        gap = (scored["p_success"] - scored["success"]).abs().mean()
-        lines["Claimed"] = f"{means['p_success']:.3f}, off by {gap:.3f} per row"
+    truth = {rival: pd.DataFrame(yardstick.measures(means)) for rival, means in rivals.items()}
+    means = pd.DataFrame({rival: table.mean() for rival, table in truth.items()}).T
+    alone, own, best = means["value"]
+    places = {
+        name: 3 if name in _CHANCES else places_for(c.abs().max()) for name, c in means.items()
+    }
+    places["value"] = 3 if objective.is_chance else places_for(best - alone or best)
+    lines = {"Rows scored": f"{len(scores.claims):,} of {scores.rows:,}"}
+    if not objective.is_chance:
+        lines["Value"] = formula(objective)
+    for rival in rivals:
+        texts = {name: f"{column[rival]:z,.{places[name]}f}" for name, column in means.items()}
+        lines[rival] = texts.pop("value") + _details(texts, objective)
+    lines["Regret"] = f"{best - own:z,.{places['value']}f}"
+    if not objective.is_chance and best > alone:
+        lines["Share of the best gain"] = f"{(own - alone) / (best - alone):z.1%}"
+    for heading, claim, name in (
+        ("Claimed", "p_success", "success"),
+        ("Claimed `expected`", _EXPECTED, _EXPECTED),
+    ):
+        if name in means and claim in scores.claims and (said := scores.claims[claim]).count():
+            gap, form = (said - truth["This plan"][name].to_numpy()).abs(), f"z,.{places[name]}f"
+            lines[heading] = f"{said.mean():{form}}, off by {gap.mean():{form}} per row"
     return lines
+
+
+def _details(texts: dict[Hashable, str], objective: Objective) -> str:
+    said = [
+        f"{'chance' if name == 'success' else name} {text}"
+        for name, text in texts.items()
+        if name != "success" or not objective.is_chance
+    ]
+    return f" ({', '.join(said)})" if said else ""
 
 
 def _with_context_restored(table: Table, benchmark: Benchmark) -> Table:

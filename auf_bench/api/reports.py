@@ -46,10 +46,11 @@ def check(
     if not 0 <= tolerance <= 1:
         raise InputError(
             f"the tolerance is a fall in a probability, from 0 to 1, got {tolerance:g}. "
-            "For one percentage point, give 0.01."
+            "For one percentage point, give 0.01. Other values may fall by that share of the best "
+            "gain."
         )
     cells, reference = _cells(folder), _cells(against)
-    if not ((reference["status"] == "ok") & reference["success"].notna()).any():
+    if not ((reference["status"] == "ok") & reference["value"].notna()).any():
         raise InputError(
             f"{Path(against) / CELLS}: no cell of the reference has a result, so nothing could be "
             "compared. Give the folder of a finished run."

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.errors import InputError, unknown, within
+from auf_bench.errors import InputError, KeyPath, unknown, within
 from auf_bench.models.forward import Mechanism, forward
 from auf_bench.problem.actions import Discrete, Interval
-from auf_bench.problem.expressions import Texts
+from auf_bench.problem.expressions import Expression, Texts
 from auf_bench.problem.goal import Level
 from auf_bench.problem.graph import ancestors, descendants
 from auf_bench.problem.task import Task
@@ -44,6 +44,7 @@ class Benchmark:
     def __post_init__(self) -> None:
         self._check_context()
         self._check_levels()
+        self._check_formulas()
         self._check_trial(self.sample(_TRIAL_ROWS, np.random.default_rng(0)))
 
     @property
@@ -118,6 +119,20 @@ class Benchmark:
                     for level in self.task.baselines[name].texts(self.texts) or [None]:
                         self._check_level(name, level)
 
+    def _check_formulas(self) -> None:
+        tests = [(("goal", c.line), c.expression) for c in self.task.goal.conditions]
+        tests += [(("constraints", i), rule) for i, rule in enumerate(self.task.constraints)]
+        for at, formula in [*tests, *self._amounts.items()]:
+            with within(*at):
+                if formula.texts(self.texts) is not None:
+                    raise InputError(f"{formula.text!r} is text, and has to be a number.")
+
+    @property
+    def _amounts(self) -> dict[KeyPath, Expression]:
+        objective = self.task.objective
+        found: dict[KeyPath, Expression] = {(k,): rule for k, rule in objective.quantities.items()}
+        return found | {("actions", name, "cost"): rule for name, rule in objective.costs.items()}
+
     def _check_level(self, name: str, level: Level | None) -> None:
         texts = self.texts[name]
         if texts is None and isinstance(level, str):
@@ -133,6 +148,14 @@ class Benchmark:
         """Faults that show only in values are met here, at loading, rather than in every cell."""
         for option in self.task.options:
             self.task.box(option.free, rows)
+        past = {name: rows[name].to_numpy() for name in self.task.variables}
+        for at, amount in self._amounts.items():
+            if at[0] != "actions" and not np.isfinite(amount(past)).all():
+                raise InputError(
+                    f"{amount.text!r} is not always a finite number. Look for a log of a negative "
+                    "value, or a division by zero.",
+                    at,
+                )
         for name in sorted(self.task.goal.equalities):
             if rows[name].is_unique:
                 raise InputError(

@@ -8,6 +8,8 @@ from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.decide.search import SimulatedScorer, search
 from auf_bench.decide.selection import select
+from auf_bench.errors import InputError
+from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.evolution import Effort
 from auf_bench.numerics.scales import log_width
 from auf_bench.numerics.sobol import even_uniforms
@@ -16,16 +18,33 @@ from auf_bench.problem.feasible import FeasibleSet
 from auf_bench.problem.objective import Means
 
 _PAST_ROWS = 256  # which show whether an action spans orders of magnitude
+CONTEXTS_PER_SEARCH = 256  # bounds the oracle's memory
 _DRAWS = (64, 256, 2048, 8192)
 
 
 def best_actions(
     benchmark: Benchmark, contexts: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, Array]:
-    """The oracle's actions for each context, and their success on the oracle's own noise."""
+    """The oracle's actions for each context, and their merit on the oracle's own noise."""
     task, scorer = benchmark.task, _Truth(benchmark, contexts, rng)
-    alone = scorer.means(LEAVE_ALONE, _DRAWS[-1], np.arange(len(contexts)), {}).chance[:, 0]
-    return select(search(scorer, FeasibleSet(task, contexts, task.options)), alone)[:2]
+    feasible = FeasibleSet(task, contexts, task.options)
+    alone = scorer.means(LEAVE_ALONE, _DRAWS[-1], np.arange(len(contexts)), {})
+    stay = np.where(feasible.may_stay, task.objective.merit(*alone)[:, 0], -np.inf)
+    return select(search(scorer, feasible), stay if task.offers_past_practice else -np.inf)[:2]
+
+
+def require_on_offer(benchmark: Benchmark, contexts: pd.DataFrame, actions: pd.DataFrame) -> None:
+    """Refuse to do nothing where that is not on offer, unless the oracle finds nothing else."""
+    task = benchmark.task
+    may_stay = FeasibleSet(task, contexts, task.options).may_stay & task.offers_past_practice
+    rows = np.flatnonzero(actions.isna().all(axis=1) & ~may_stay)
+    for part in blocks(len(rows), 1, CONTEXTS_PER_SEARCH):
+        best, _ = best_actions(benchmark, contexts.iloc[rows[part]], np.random.default_rng(0))
+        for row in rows[part][best.notna().any(axis=1)]:
+            raise InputError(
+                f"context {row} is left alone, which is not on offer there: an action with a cost "
+                "or a constraint has to be set, unless it has a baseline that is allowed."
+            )
 
 
 class _Truth(SimulatedScorer):
@@ -49,10 +68,10 @@ class _Truth(SimulatedScorer):
     def means(self, option: Option, draws: int, rows: Array, free: Values) -> Means:
         """While searching, ties go to the nearer misses, so that plateaus have a slope."""
         fixed = {name: np.full((len(rows), 1), level) for name, level in option.fixed.items()}
-        sides, values = self.objective.goal.constraints, []
-        for outcomes in self.worlds[draws].blocks(rows, {**free, **fixed}):
-            few = {name: y[..., : _DRAWS[0]] for name, y in outcomes.items()}
+        sides, parts = self.objective.goal.constraints, []
+        for values, means in self.worlds[draws].blocks(rows, {**free, **fixed}):
+            few = {n: np.atleast_3d(values[n])[..., : _DRAWS[0]] for n in self.objective.goal.names}
             miss = sum(np.maximum(-side.margin(few), 0).mean(axis=-1) for side in sides)
             penalty = np.log1p(np.nan_to_num(miss, nan=1e30)) * 1e-2 / draws * (draws < _DRAWS[-1])
-            values.append(self.objective.value(outcomes).mean(axis=-1) - penalty)
-        return Means(np.concatenate(values))
+            parts.append(means._replace(chance=means.chance - penalty))
+        return Means(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,6 +1,6 @@
 """Scoring actions on the true mechanisms, with the same noise for every rival."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,12 @@ import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.errors import InputError
 from auf_bench.models.forward import forward, needed
 from auf_bench.problem.choices import by_altered_set
 from auf_bench.problem.graph import descendants
+from auf_bench.problem.objective import Means
+from auf_bench.problem.task import Task
 
 # Simulated points per pass: small enough for the processor's cache, large enough for NumPy.
 _BLOCK_POINTS = 32_768
@@ -44,7 +47,7 @@ class Worlds:
         known = {name: _raw(contexts[name])[:, None, None] for name in task.context}
         dag = {name: mechanism.parents for name, mechanism in benchmark.mechanisms.items()}
         affected = descendants(dag, task.actions)
-        relevant = needed(benchmark.mechanisms, task.outcomes, known)
+        relevant = needed(benchmark.mechanisms, _targets(task, ()), known)
         upstream = {name: m for name, m in relevant.items() if name not in affected}
         settled = {n: np.atleast_3d(v) for n, v in forward(upstream, known, noise).items()}
         settled |= {
@@ -53,37 +56,67 @@ class Worlds:
         return cls(benchmark, len(contexts), uniforms.shape[-1], settled, noise)
 
     def simulate(self, rows: Array, actions: Values) -> dict[str, Array]:
-        """The outcomes (len(rows), K, D) of contexts `rows` under actions (len(rows), K)."""
-        outcomes = self.benchmark.task.outcomes
+        """All that the objective names, as (len(rows), K, D), under actions (len(rows), K)."""
+        values, shape = (
+            self._forward(rows, actions),
+            (len(rows), _candidates(actions), self.n_draws),
+        )
+        return {n: np.broadcast_to(values[n], shape) for n in self.benchmark.task.objective.names}
+
+    def blocks(self, rows: Array, actions: Values) -> Iterator[tuple[Values, Means]]:
+        """The simulated values and their means (contexts, K), a few contexts at a time."""
+        task, k = self.benchmark.task, _candidates(actions)
+        size = max(1, _BLOCK_POINTS // (k * self.n_draws))
+        objective, charged = task.objective, task.charged(actions.keys())
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            values = self._forward(rows[part], {name: v[part] for name, v in actions.items()})
+            cases = (
+                task.goal.holds(values),
+                objective.quantity(values),
+                objective.cost(charged, values),
+            )
+            means = (np.atleast_3d(case).mean(axis=-1) for case in cases)
+            yield values, Means(*(np.broadcast_to(mean, (len(rows[part]), k)) for mean in means))
+
+    def means(self, rows: Array, actions: Values) -> Means:
+        """Each part is (len(rows), K)."""
+        parts = [means for _, means in self.blocks(rows, actions)]
+        return Means(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def success(self, rows: Array, actions: Values) -> Array:
+        return self.means(rows, actions).chance
+
+    def judge(self, actions: pd.DataFrame) -> Means:
+        """The means (C,) under a table of actions, in which a missing value is left alone."""
+        found = np.empty((len(Means._fields), self.n_contexts))
+        for altered, rows in by_altered_set(self.benchmark.task, actions):
+            values = {name: _raw(actions[name].iloc[rows])[:, None] for name in altered}
+            found[:, rows] = np.array(self.means(rows, values))[..., 0]
+        if (faulty := ~np.isfinite(found).all(axis=0)).any():
+            raise InputError(
+                f"a cost, or what is maximised or minimised, is not finite in context "
+                f"{faulty.argmax()}. Look for a log of a negative value, or a division by zero."
+            )
+        return Means(*found)
+
+    def score(self, actions: pd.DataFrame) -> Array:
+        """The chance of meeting the goal alone."""
+        return self.judge(actions).chance
+
+    def _forward(self, rows: Array, actions: Values) -> dict[str, Array]:
         known = {name: v if len(v) == 1 else v[rows] for name, v in self.settled.items()}
         known |= {name: values[..., None] for name, values in actions.items()}
-        pending = needed(self.benchmark.mechanisms, outcomes, known)
+        pending = needed(self.benchmark.mechanisms, _targets(self.benchmark.task, actions), known)
         noise = {
             n: z if z.shape[1] == 1 else z[:, rows] for n, z in self.noise.items() if n in pending
         }
-        values = forward(pending, known, noise)
-        shape = (len(rows), _candidates(actions), self.n_draws)
-        return {name: np.broadcast_to(values[name], shape) for name in outcomes}
+        return forward(pending, known, noise)
 
-    def blocks(self, rows: Array, actions: Values) -> Iterator[dict[str, Array]]:
-        """`simulate`, a few contexts at a time."""
-        size = max(1, _BLOCK_POINTS // (_candidates(actions) * self.n_draws))
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
-            yield self.simulate(rows[part], {name: v[part] for name, v in actions.items()})
 
-    def success(self, rows: Array, actions: Values) -> Array:
-        """(len(rows), K): the objective's mean over the draws."""
-        value = self.benchmark.task.objective.value
-        return np.concatenate([value(y).mean(axis=-1) for y in self.blocks(rows, actions)])
-
-    def score(self, actions: pd.DataFrame) -> Array:
-        """(C,): the success of a table of actions, in which a missing value is left alone."""
-        success = np.empty(self.n_contexts)
-        for altered, rows in by_altered_set(self.benchmark.task, actions):
-            values = {name: _raw(actions[name].iloc[rows])[:, None] for name in altered}
-            success[rows] = self.success(rows, values)[:, 0]
-        return success
+def _targets(task: Task, altered: Collection[str]) -> list[str]:
+    costs = [task.objective.costs[name] for name in task.charged(altered)]
+    return [*task.objective.names, *(name for cost in costs for name in cost.parents)]
 
 
 def _candidates(actions: Values) -> int:

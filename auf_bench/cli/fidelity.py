@@ -24,8 +24,8 @@ def show(derived: "Derived") -> None:
         table.add_row(fit.name, fit.form, explained, f"{row['other']} {row['gap']:.3f}")
     print(f"Fitted to {derived.real.rows:,} complete rows.")
     Console(markup=False, highlight=False, emoji=False).print(table)
-    goal = fidelity.select("goal").iloc[0]
-    print(f"Goal rate: real {goal['real']:.3f}, generated {goal['generated']:.3f}")
+    for goal in fidelity.select("goal").to_dict("records"):
+        print(f"Goal rate: real {goal['real']:.3f}, generated {goal['generated']:.3f}")
     if pairs := fidelity.worst("correlation").head(_PAIRS_LISTED).to_dict("records"):
         print("Rank correlations that differ most:")
     for pair in pairs:

@@ -58,12 +58,20 @@ def one_line(text: object) -> str:
     return shown if shown.isprintable() else "".join(c if c.isprintable() else " " for c in shown)
 
 
-def share(value: float, margin: float = math.nan, signed: bool = False) -> str:
-    """A probability, or a difference of two, with half the width of its interval."""
+def share(value: float, margin: float = math.nan, signed: bool = False, places: int = 3) -> str:
+    """A probability, or a difference of two, with half the width of its interval.
+
+    With `places` from `places_for`, an amount in any units.
+    """
     if math.isnan(value):
         return NOTHING
-    text = f"{value:{'+' if signed else ''}z.3f}".replace("-", "−")
-    return text if math.isnan(margin) else f"{text} ± {margin:.3f}"
+    text = f"{value:{'+' if signed else ''}z,.{places}f}".replace("-", "−")
+    return text if math.isnan(margin) else f"{text} ± {margin:,.{places}f}"
+
+
+def places_for(size: float) -> int:
+    """The decimal places that give an amount of this size three figures."""
+    return max(2 - math.floor(math.log10(abs(size))), 0) if 0 < abs(size) < math.inf else 3
 
 
 def amount(value: float) -> str:

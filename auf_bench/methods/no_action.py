@@ -1,10 +1,12 @@
 """`no-action`: the floor that every method should beat."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
+from auf_bench.methods.abilities import DEMANDS
 from auf_bench.methods.base import Settings
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import Decisions
@@ -13,6 +15,8 @@ from auf_bench.problem.task import Task
 
 class NoAction(Settings):
     """Leave everything alone."""
+
+    honours: ClassVar = DEMANDS
 
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_Passive":
         return _Passive(task)

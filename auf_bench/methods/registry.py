@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
-from auf_bench.errors import InputError, unknown
+from auf_bench.errors import InputError, listed, unknown
 from auf_bench.methods.base import Method
 from auf_bench.validation import validated
 
@@ -25,6 +25,7 @@ BUILT_IN = {
 
 # The oracle needs the simulator, so the runner supplies it and it has no class here.
 ORACLE = "oracle"
+NO_ACTION = "no-action"  # the comparison, which may leave things alone where no other method may
 
 
 def method_class(name: str) -> type[Any]:
@@ -56,7 +57,10 @@ def descriptions() -> dict[str, tuple[str, dict[str, str]]]:
         cls = method_class(name)
         defaults = {k: json.dumps(v).strip('"') for k, v in cls().model_dump(mode="json").items()}
         fields = {f"{k}: {defaults[k]}": v.description or "" for k, v in cls.model_fields.items()}
-        found[name] = " ".join((inspect.getdoc(cls) or "").partition("\n\n")[0].split()), fields
+        summary = " ".join((inspect.getdoc(cls) or "").partition("\n\n")[0].split())
+        if (honours := getattr(cls, "honours", ())) and name != NO_ACTION:
+            summary += f" Honours {listed(honours)}."
+        found[name] = summary, fields
     oracle = "The best choice on the true simulator: the ceiling for every method."
     return found | {ORACLE: (oracle, {})}
 

@@ -42,7 +42,7 @@ def test_failed_and_missing_seeds_show_and_cannot_lead(summary):
         failed=lambda b, m, n, s: m == "broken" or (m, b, s) == ("flaky", "one", 2),
         missing=lambda b, m, n, s: m == "late",
     )
-    table = result_tables.by_benchmark(found, "success")[0]
+    table = result_tables.by_benchmark(found, "value")[0]
     assert table.rows == [
         ["flaky", "0.800 ± 0.000 [3/4]", "0.800 ± 0.000"],
         ["steady", "0.500 ± 0.000", "0.500 ± 0.000"],
@@ -66,7 +66,7 @@ def test_a_size_that_a_method_skips_is_not_missing(summary):
     methods = {"exact": {"level": 0.6, "max_n_train": 100}, "fast": 0.5}
     found = summary(methods, sizes=[5000, 100], noise=0)
     assert result_tables.caveats(found) == []
-    assert [row[:2] for row in result_tables.by_benchmark(found, "success")[0].rows] == [
+    assert [row[:2] for row in result_tables.by_benchmark(found, "value")[0].rows] == [
         ["exact", "100"],
         ["fast", "100"],
         ["fast", "5,000"],

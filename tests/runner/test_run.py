@@ -149,7 +149,7 @@ def test_damaged_cells_are_computed_again(first, done):
     empty.write_bytes(b"")
     shutil.copy(rest[0], swapped)
     keyless.write_text(keyless.read_text().replace('"warnings"', '"other"'))
-    altered.write_text(altered.read_text().replace('"success": [0.', '"success": [0.1'))
+    altered.write_text(altered.read_text().replace('"means": [[0.', '"means": [[0.1'))
     done.write("out/cells/.partial-0.json", "{")
     assert done.run().status == 0
     assert len(done.fits()) == 5
@@ -205,9 +205,9 @@ def test_files_that_are_not_ours_are_kept(project, name):
 
 
 def test_a_newer_format_is_refused(done):
-    done.edit("out/manifest.json", '"format_version": 1', '"format_version": 2')
+    done.edit("out/manifest.json", '"format_version": 2', '"format_version": 3')
     assert "Upgrade auf-bench" in done.run().err
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         done.results()
 
 

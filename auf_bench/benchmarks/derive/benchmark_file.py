@@ -32,13 +32,22 @@ def write_benchmark(
         "variables": {name: {"fitted": fitted} for name in variables},
         "context": list(task.context),
         "actions": {name: _entry(action) for name, action in task.actions.items()},
-        "goal": list(task.goal.lines),
     }
-    for name, rule in task.baselines.items():
-        content["actions"][name]["baseline"] = _bound(rule)
+    objective = task.objective
+    for key, rules in (("baseline", task.baselines), ("cost", objective.costs)):
+        for name, rule in rules.items():
+            content["actions"][name][key] = _bound(rule)
+    asked = {
+        "constraints": [rule.text for rule in task.constraints],
+        "goal": list(task.goal.lines),
+        **{key: rule.text for key, rule in objective.quantities.items()},
+        "worth": objective.worth and _short(objective.worth),
+        "enough": objective.enough,
+    }
+    content |= {key: value for key, value in asked.items() if value}
     if task.categorical:
         content["categorical"] = sorted(task.categorical)
-    if task.allowed_sets != (tuple(task.actions),):
+    if task.allowed_sets != (tuple(task.actions),) or not task.charges_past:
         content["alter"] = [list(names) for names in task.allowed_sets]
     options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 96}
     write_text(path, yaml.dump(content, Dumper=_Dumper, default_flow_style=None, **options))
@@ -47,7 +56,8 @@ def write_benchmark(
 def _entry(action: Action) -> dict[str, Any]:
     if isinstance(action, Discrete):
         return {"values": [_short(value) for value in action.values]}
-    return {"min": _bound(action.low), "max": _bound(action.high)}
+    step = {"step": _short(action.step)} if action.step else {}
+    return {"min": _bound(action.low), "max": _bound(action.high), **step}
 
 
 def _bound(bound: Expression) -> float | str:

@@ -114,7 +114,7 @@ class Fidelity:
 
     @classmethod
     def of(cls, real: Aggregates, task: Task, sample: pd.DataFrame) -> "Fidelity":
-        records = [_pair("goal", real.goal_rate, _goal_rate(task, sample))]
+        records = [_pair("goal", real.goal_rate, _goal_rate(task, sample))] if task.goal else []
         for name, spread in real.numbers.items():
             records += _number_rows(name, spread, np.sort(sample[name].to_numpy()))
         for name, shares in real.categories.items():
@@ -140,7 +140,7 @@ class Fidelity:
                     if measure == "correlation":
                         fields["cause"] = _cause(row["variable"], row["other"], parents)
                     yield doubt.format(**fields)
-        if self.select("goal")["real"].item() == 0:
+        if (self.select("goal")["real"] == 0).any():
             yield "no row of the table meets the goal. Check its thresholds and units."
 
 
@@ -178,7 +178,7 @@ def _label(level: Level) -> str:
 
 
 def _goal_rate(task: Task, rows: pd.DataFrame) -> float:
-    return float(task.goal.holds({name: rows[name].to_numpy() for name in task.outcomes}).mean())
+    return float(task.goal.holds({name: rows[name].to_numpy() for name in task.goal.names}).mean())
 
 
 def _rank_correlations(numbers: pd.DataFrame) -> Array:

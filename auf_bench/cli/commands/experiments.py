@@ -125,7 +125,10 @@ def _print_plan(run: "Run", total: str) -> None:
         for entry in spec["benchmarks"]:
             sizes = f"contexts {entry['contexts']:,}, draws {entry['draws']:,}"
             print(f"  {entry['name']} (seeds {len(entry['seeds']):,}, {sizes})")
-        print("Methods:", *(method["label"] for method in spec["methods"]), sep="\n  ")
+        print("Methods:")
+        for method in spec["methods"]:
+            only = ", ".join(method["benchmarks"] or ())
+            print(f"  {method['label']}" + f" (on {only})" * bool(only))
         print(f"n_train: {', '.join(map(str, spec['n_train']))}")
     print(f"{total}: {run.saved:,} saved, {run.unfinished:,} to run.")
     print(f"Results would go to {run.folder}")
@@ -149,7 +152,11 @@ def check(
         Path, typer.Option(metavar="REFERENCE_DIR", help="The results that they must match.")
     ],
     tolerance: Annotated[
-        float, typer.Option(metavar="T", help="How far the mean paired success may fall.")
+        float,
+        typer.Option(
+            metavar="T",
+            help="How far success may fall; or another value, as a share of the best gain.",
+        ),
     ] = 0.01,
 ) -> None:
     """Fail if a result is worse than the reference, missing or failed."""

@@ -22,6 +22,12 @@ _MOST_METHODS = 12
 
 def calibration(summary: Summary) -> Iterator[Drawing]:
     """A panel per method that estimates its success, then the coverage on each benchmark."""
+    yield from _chances(summary)
+    labels = summary.best(_MOST_METHODS)
+    yield from _coverage(summary, labels, "expected_coverage", "the expected quantity")
+
+
+def _chances(summary: Summary) -> Iterator[Drawing]:
     decisions = summary.results.decisions.dropna(subset=["estimate", "success"])
     by_method = dict(iter(decisions.groupby("method")))
     estimating = [label for label in summary.methods if label in by_method]
@@ -42,7 +48,7 @@ def calibration(summary: Summary) -> Iterator[Drawing]:
         "The gap is the mean absolute difference; coverage and width are of the 90% intervals."
     )
     yield Drawing(figure, f"{caption} {charts.left_out(estimating, labels)}")
-    yield from _coverage(summary, labels)
+    yield from _coverage(summary, labels, "coverage", "the chance")
 
 
 def reliability(decisions: pd.DataFrame) -> pd.DataFrame:
@@ -77,13 +83,15 @@ def _panel(axes: Axes, decisions: pd.DataFrame, title: str) -> None:
     axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=7, bbox=box)
 
 
-def _coverage(summary: Summary, labels: list[str]) -> Iterator[Drawing]:
+def _coverage(summary: Summary, labels: list[str], measure: str, of: str) -> Iterator[Drawing]:
     groups = dict(iter(summary.groups.groupby(["method", "n_train"], sort=False)))
-    found = [key for key in groups if key[0] in labels and groups[key]["coverage"].count()]
+    found = [key for key in groups if key[0] in labels and groups[key][measure].count()]
+    counts = summary.groups.groupby("benchmark")[measure].count()
+    benchmarks = [name for name in summary.benchmarks if counts[name]]
     for batch in charts.batches(found, 4):
         titles = [f"{m}, N={n:,}" if len(summary.sizes) > 1 else str(m) for m, n in batch]
-        figure, panels = dot_panels(titles, summary.benchmarks, "coverage of the 90% intervals")
+        figure, panels = dot_panels(titles, benchmarks, f"coverage of the 90% intervals of {of}")
         for axes, rows in zip(panels, map(groups.__getitem__, batch), strict=True):
             axes.axvline(NOMINAL_COVERAGE, **charts.ORACLE_LOOK)
-            dots(axes, rows.assign(method=rows["benchmark"]), summary.benchmarks, "coverage")
+            dots(axes, rows.assign(method=rows["benchmark"]), benchmarks, measure)
         yield Drawing(figure, f"Coverage on each benchmark. {charts.remarks(summary)}")

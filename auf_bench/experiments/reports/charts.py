@@ -101,8 +101,9 @@ def draw_band(axes: Axes, rows: pd.DataFrame, x: str, value: str, **look: Any) -
 def bounds(rows: pd.DataFrame, measure: str) -> tuple[Array, Array]:
     """The ends of intervals, cut to the values that the measure can take."""
     means, margins = rows[[measure, f"{measure}_margin"]].to_numpy().T
-    least = -1 if measure == "regret" else 0
-    return np.maximum(means - margins, least), np.minimum(means + margins, 1)
+    is_free = measure in ("value", "regret") and not rows["is_chance"].all()
+    least, most = (-np.inf, np.inf) if is_free else (-1 if measure == "regret" else 0, 1)
+    return np.maximum(means - margins, least), np.minimum(means + margins, most)
 
 
 def key(figure: Figure, entries: Mapping[str, Look]) -> None:
@@ -172,8 +173,10 @@ def grids(
     return cells[measure].unstack(), cells["text"].unstack()
 
 
-def compact(probability: float) -> str:
-    return f"{probability:z.3f}".replace("0.", ".", 1).replace("-", "−")
+def compact(value: float) -> str:
+    """A probability as .123, and a larger amount to three figures."""
+    text = f"{value:z.3f}".replace("0.", ".", 1) if abs(value) <= 1 else short(value)
+    return text.replace("-", "−")
 
 
 def heat_map(

@@ -21,6 +21,11 @@ from auf_bench.experiments.reports.summary import Summary
 from auf_bench.experiments.runner.results import Results
 from auf_bench.tables.writer import write_table
 
+_OF_ESTIMATES = (
+    *("estimate_error", "coverage", "interval_width"),
+    *("expected_error", "expected_coverage", "expected_width"),
+)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -42,8 +47,10 @@ class Section:
 def report_experiment(results: Results) -> Report:
     summary = Summary(results)
     caveats, tables = result_tables.caveats(summary), partial(result_tables.by_benchmark, summary)
-    success, regret = tables("success", "regret")
-    _write_summaries(results, result_tables.numbers(summary), [success, regret], caveats)
+    (value, regret), details = tables("value", "regret"), tables(*result_tables.details(summary))
+    objectives = result_tables.objectives(summary)
+    written = [*objectives, value, regret, *details]
+    _write_summaries(results, result_tables.numbers(summary), written, caveats)
     figures = _cleared_figures(results.folder)
     main = _save(result_figures.results, summary, figures, "results")
     extra: dict[Path, str] = {}
@@ -54,12 +61,13 @@ def report_experiment(results: Results) -> Report:
     ranking = result_tables.ranking(summary)
     sections = [
         Section("Ranking", [ranking] if ranking.rows else []),
-        Section("Success", [success], main),
+        Section(value.title, [*objectives, value], main),
         Section("Regret", [regret]),
+        *(Section(table.title, [table]) for table in details),
         Section("Paired differences", tables("behind", "gain")),
         Section(published.TITLE, _published(summary)),
         Section("Figures", figures=extra),
-        Section("Estimates", tables("estimate_error", "coverage", "interval_width")),
+        Section("Estimates", tables(*_OF_ESTIMATES)),
         Section("Times", tables("fit_seconds", "decide_seconds", "peak_memory_mb")),
         *(Section(table.title, [table]) for table in result_tables.messages(summary)),
         Section("Set-up", result_tables.setup(summary)),

@@ -1,4 +1,4 @@
-"""Figures of success against the methods' parameters."""
+"""Figures of the value against the methods' parameters."""
 
 import math
 from collections import defaultdict
@@ -28,7 +28,8 @@ def ridge_grid(summary: Summary) -> Iterator[Drawing]:
         [grid.benchmark] if words == grid.name else [grid.benchmark, words]
         for grid, words in zip(grids, distinctions(grids), strict=True)
     ]
-    caption = "Success over the two ridge penalties. Each panel has its own colour scale."
+    caption = f"{summary.value_name.capitalize()} over the two ridge penalties."
+    caption += " Each panel has its own colour scale."
     if len(grids) > _MOST_MAPS:
         caption += f" Of {len(grids):,} grids, the first {_MOST_MAPS} are drawn."
     for batch in charts.batches(list(zip(grids, titles, strict=True))[:_MOST_MAPS], 6):
@@ -39,7 +40,7 @@ def ridge_grid(summary: Summary) -> Iterator[Drawing]:
         figure, panels = new_figure(len(batch), columns, (width, height))
         for axes, (grid, title) in zip(panels, batch, strict=True):
             values, texts = _grid(grid)
-            _ridge_map(axes, values, texts, _scale(values))
+            _ridge_map(axes, values, texts, _scale(values), summary.value_name)
             axes.set_title("\n".join(plain(line, 84 // max(columns, 2)) for line in title))
         unfinished = any(grid.rows["partial"].any() for grid, _ in batch)
         yield Drawing(figure, f"{caption} {_STAR * unfinished}")
@@ -69,7 +70,7 @@ def _beside_published(grid: Sweep, theirs: pd.DataFrame) -> Drawing:
 
 
 def _grid(grid: Sweep) -> tuple[pd.DataFrame, pd.DataFrame]:
-    values, texts = charts.grids(grid.rows, "value0", "value1", "success")
+    values, texts = charts.grids(grid.rows, "value0", "value1", "value")
     return values.rename(index=charts.short, columns=charts.short), texts
 
 
@@ -78,11 +79,13 @@ def _scale(*tables: pd.DataFrame) -> Normalize:
     return Normalize(min(*known, max(known) - _LEAST_SPAN), max(known))
 
 
-def _ridge_map(axes: Axes, values: pd.DataFrame, texts: pd.DataFrame, scale: Normalize) -> None:
+def _ridge_map(
+    axes: Axes, values: pd.DataFrame, texts: pd.DataFrame, scale: Normalize, title: str = "success"
+) -> None:
     axes.set(ylabel=RIDGES[0], xlabel=RIDGES[1])
     image = charts.heat_map(axes, values, texts, scale, "viridis")
     if not axes.texts:
-        axes.figure.colorbar(image, ax=axes, label="success")
+        axes.figure.colorbar(image, ax=axes, label=title)
 
 
 def parameter_curves(summary: Summary) -> Iterator[Drawing]:
@@ -106,15 +109,17 @@ def _curves(summary: Summary, found: dict[str, list[Sweep]], benchmarks: list[st
     for axes, (benchmark, name) in zip(panels, product(benchmarks, found), strict=True):
         own = [sweep for sweep in found[name] if sweep.benchmark == benchmark]
         crowded |= len(own) > len(PALETTE)
-        own = sorted(own, key=lambda s: -np.nan_to_num(s.rows["success"].max()))[: len(PALETTE)]
+        own = sorted(own, key=lambda s: -np.nan_to_num(s.rows["value"].max()))[: len(PALETTE)]
         lines = [(s.rows, looks[words]) for s, words in zip(own, distinctions(own), strict=True)]
-        charts.curves(axes, lines, "value0", "success")
+        charts.curves(axes, lines, "value0", "value")
         if own:
-            axes.axhline(pd.concat(s.rows["oracle"] for s in own).median(), **charts.ORACLE_LOOK)
+            axes.axhline(
+                pd.concat(s.rows["oracle_value"] for s in own).median(), **charts.ORACLE_LOOK
+            )
         axes.set_xlabel(plain(name, 20) if benchmark == benchmarks[-1] else "")
         axes.set_ylabel(plain(benchmark, 20) if name == next(iter(found)) else "")
-    figure.supylabel("chance of meeting the goal")
+    figure.supylabel(summary.value_title)
     charts.key(figure, looks | {"oracle": charts.ORACLE_LOOK})
-    caption = "Success against one parameter, with the others fixed."
+    caption = f"{summary.value_name.capitalize()} against one parameter, with the others fixed."
     caption += f" A panel shows only its {len(PALETTE)} best curves." * crowded
     return Drawing(figure, f"{caption} {charts.remarks(summary)}")

@@ -1,13 +1,14 @@
-"""The regression gate: one run's success against another's, paired by seed."""
+"""The regression gate: one run's value against another's, paired by seed."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
-from auf_bench.display.table import one_line
+from auf_bench.benchmarks.regret import CHANCE
+from auf_bench.display.table import one_line, places_for
 from auf_bench.errors import listed
 from auf_bench.experiments.reports.statistics import mean_intervals
-from auf_bench.experiments.reports.summary import GROUP
+from auf_bench.experiments.reports.summary import GROUP, best_gains
 from auf_bench.experiments.runner.results import CELL_NAMES
 
 _ROUNDING = 1e-12  # above the rounding of a mean, so that a fall of exactly the tolerance passes
@@ -28,22 +29,32 @@ class Verdict:
 
 
 def compare(cells: pd.DataFrame, reference: pd.DataFrame, tolerance: float) -> Verdict:
-    """Both tables have a row per cell, with its `status` and `success`."""
+    """Both tables have a row per cell, as `load_results` gives them.
+
+    A chance may fall by `tolerance`, and another value by that share of the reference's best gain.
+    """
     ours, theirs = (
-        side[CELL_NAMES].assign(success=side["success"].where(side["status"] == "ok"))
+        side[[*CELL_NAMES, "objective"]].assign(value=side["value"].where(side["status"] == "ok"))
         for side in (cells, reference)
     )
     both = theirs.merge(ours, on=CELL_NAMES, how="outer", suffixes=("_before", ""), indicator=True)
     here, there = both["_merge"] != "left_only", both["_merge"] != "right_only"
-    pairs = both.assign(change=both["success"] - both["success_before"]).dropna(subset="change")
-    changes = mean_intervals(pairs, GROUP, "change")
-    changes = changes.join(pairs.groupby(GROUP)[["success_before", "success"]].mean())
+    differs = here & there & (both["objective"] != both["objective_before"])
+    pairs = both.assign(change=both["value"] - both["value_before"])[~differs].dropna(
+        subset="change"
+    )
+    pairs["unit"] = pairs["benchmark"].map(best_gains(reference)).astype(float).abs().fillna(0)
+    pairs["unit"] = pairs["unit"].mask(pairs["objective"] == CHANCE, 1.0)
+    means = {"value_before": "mean", "value": "mean", "unit": "first", "objective": "first"}
+    changes = mean_intervals(pairs, GROUP, "change").join(pairs.groupby(GROUP).agg(means))
+    allowed = tolerance * changes["unit"] + _ROUNDING * changes[["unit", "value"]].abs().max(axis=1)
     faults = [
-        *_regressions(changes[changes["mean"] < -tolerance - _ROUNDING]),
-        *_by_group("failed", both[here & both["success"].isna()]),
+        *_regressions(changes[changes["mean"] < -allowed]),
+        *_by_group("another objective than the reference's", both[differs]),
+        *_by_group("failed", both[here & both["value"].isna()]),
         *_by_group("missing", both[~here]),
     ]
-    unscored = both[there & both["success_before"].isna()]
+    unscored = both[there & both["value_before"].isna()]
     notes = _by_group("not compared, failed in the reference", unscored)
     if extra := int((~there).sum()):
         notes.append(f"not compared, absent from the reference: {extra:,} of {len(ours):,} cells")
@@ -53,12 +64,16 @@ def compare(cells: pd.DataFrame, reference: pd.DataFrame, tolerance: float) -> V
 def _regressions(changes: pd.DataFrame) -> list[str]:
     lines = []
     for row in changes.sort_values("mean").reset_index().to_dict("records"):
-        spread = "" if row["count"] == 1 else f" ± {row['margin']:.4f}"
+        is_chance = row["objective"] == CHANCE
+        form = f".{4 if is_chance else places_for(row['unit']) + 1}f"
+        spread = "" if row["count"] == 1 else f" ± {row['margin']:{form}}"
         seeds = "1 seed" if row["count"] == 1 else f"{row['count']} seeds"
         lines.append(
-            f"regression: {_name(*(row[key] for key in GROUP))}: success fell by "
-            f"{-row['mean']:.4f}{spread}, from {row['success_before']:.4f} to "
-            f"{row['success']:.4f}, on {seeds}"
+            f"regression: {_name(*(row[key] for key in GROUP))}: "
+            f"{'success' if is_chance else 'value'} fell by {-row['mean']:{form}}{spread}, from "
+            f"{row['value_before']:{form}} to {row['value']:{form}}, on {seeds}"
+            + f", where the best gain is {row['unit']:{form}}"
+            * (not is_chance)
         )
     return lines
 

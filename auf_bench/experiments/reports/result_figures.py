@@ -15,6 +15,7 @@ from auf_bench.experiments.reports import charts
 from auf_bench.experiments.reports.charts import LABEL_LENGTH, MOST_PANELS, Drawing, Look
 from auf_bench.experiments.reports.size_figures import against_size
 from auf_bench.experiments.reports.summary import Summary
+from auf_bench.experiments.runner.results import RIVALS
 from auf_bench.methods.registry import ORACLE
 
 _MOST_DOTS = 24  # in a panel
@@ -25,27 +26,28 @@ _STAR = " A star marks a mean over only some of the seeds, and such a method has
 
 
 def results(summary: Summary) -> Iterator[Drawing]:
-    """The figure that every experiment gets: success by method, a panel per benchmark."""
+    """The figure that every experiment gets: the value by method, a panel per benchmark."""
     if len(summary.sizes) > 1:
-        yield from against_size(summary, "success", "chance of meeting the goal")
+        yield from against_size(summary, "value", summary.value_title)
         return
     labels = summary.best(_MOST_DOTS)
     references = summary.labels_of(ORACLE, "no-action")
     methods = [label for label in labels if label not in references] or labels
     longest = min(max(map(len, methods)), LABEL_LENGTH)
     most = min(MOST_PANELS, (4 if longest < 20 else 3) * (_MOST_DOTS_DOWN // (len(methods) + 3)))
-    by_seed = summary.cells.groupby(["benchmark", "seed"])[["no_action", "oracle"]].mean()
+    by_seed = summary.cells.groupby(["benchmark", "seed"])[list(RIVALS["value"])].mean()
     for benchmarks in charts.batches(summary.benchmarks, most):
-        figure, panels = dot_panels(benchmarks, methods, "chance of meeting the goal")
+        figure, panels = dot_panels(benchmarks, methods, summary.value_title)
         for axes, benchmark in zip(panels, benchmarks, strict=True):
             levels = by_seed.loc[benchmark].mean()
-            axes.axvline(levels["no_action"], **charts.NO_ACTION_LOOK)
-            axes.axvline(levels["oracle"], **charts.ORACLE_LOOK)
-            dots(axes, summary.on(benchmark), methods, "success")
+            axes.axvline(levels["no_action_value"], **charts.NO_ACTION_LOOK)
+            axes.axvline(levels["oracle_value"], **charts.ORACLE_LOOK)
+            dots(axes, summary.on(benchmark), methods, "value")
         leader = {"color": RED, "marker": "D", "linestyle": ""}
         entries = {"no action": charts.NO_ACTION_LOOK, "oracle": charts.ORACLE_LOOK}
         charts.key(figure, entries | {"leading method": leader})
-        opening = f"Success with {summary.sizes[0]:,} training rows. Each panel has its own scale."
+        opening = f"{summary.value_name.capitalize()} with {summary.sizes[0]:,} training rows."
+        opening += " Each panel has its own scale."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, labels)}")
 
 
@@ -79,7 +81,7 @@ def dots(axes: Axes, rows: pd.DataFrame, labels: Sequence[str], measure: str) ->
     rows = rows[rows["method"].isin(labels)]
     heights = pd.Index(labels).get_indexer(pd.Index(rows["method"]))
     means, partial = rows[measure].to_numpy(), rows["partial"].to_numpy()
-    leads = rows["leads"].to_numpy() & (measure == "success")
+    leads = rows["leads"].to_numpy() & (measure == "value")
     ends = charts.bounds(rows, measure)
     axes.hlines(heights, *ends, colors=np.where(leads, RED, BLUE).tolist(), linewidth=1.2)
     for chosen, colour, face, marker in (
@@ -105,15 +107,20 @@ def regret(summary: Summary) -> Iterator[Drawing]:
         rows = summary.groups[summary.groups["n_train"] == size]
         means = summary.ranking[summary.ranking["n_train"] == size].set_index("method")["regret"]
         shown = [label for label in labels if label in means.index]
-        values, texts = charts.grids(rows, "benchmark", "method", "regret")
-        caption = f"Regret with {size:,} training rows." + _STAR * int(rows["partial"].any())
+        values, texts = charts.grids(rows, "benchmark", "method", "loss")
+        scaled = ", as a share of the best gain," * (not summary.is_chance)
+        caption = f"Regret{scaled} with {size:,} training rows."
+        caption += _STAR * int(rows["partial"].any())
         most = _MOST_HEAT_ROWS if len(shown) <= _MOST_HEAT_COLUMNS else _MOST_HEAT_COLUMNS
-        for benchmarks in charts.batches(summary.benchmarks if shown else [], most):
-            figure = _regret_map(values.loc[benchmarks, shown], texts.loc[benchmarks, shown], means)
+        for benchmarks in charts.batches(summary.ranked if shown else [], most):
+            cells = values.loc[benchmarks, shown], texts.loc[benchmarks, shown]
+            figure = _regret_map(*cells, means, summary.loss_title)
             yield Drawing(figure, f"{caption} {charts.left_out(summary.methods, best)}")
 
 
-def _regret_map(values: pd.DataFrame, texts: pd.DataFrame, means: "pd.Series[float]") -> Figure:
+def _regret_map(
+    values: pd.DataFrame, texts: pd.DataFrame, means: "pd.Series[float]", title: str
+) -> Figure:
     overall = means[values.columns].to_frame().T
     table = pd.concat([values, overall]).rename(columns=lambda label: plain(label, LABEL_LENGTH))
     table.index = pd.Index([*(plain(name, _NAME_LENGTH) for name in values.index), "mean of all"])
@@ -131,5 +138,5 @@ def _regret_map(values: pd.DataFrame, texts: pd.DataFrame, means: "pd.Series[flo
         for label in axes.get_xticklabels():
             label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
     (axes.axvline if turned else axes.axhline)(len(values) - 0.5, color="white", linewidth=3)
-    figure.colorbar(image, ax=axes, label="regret", aspect=30).outline.set_linewidth(0)
+    figure.colorbar(image, ax=axes, label=title, aspect=30).outline.set_linewidth(0)
     return figure

@@ -3,31 +3,55 @@
 import numpy as np
 import pandas as pd
 
-from auf_bench.display.table import NOTHING, TextTable, amount, settings_text, share
+from auf_bench.display.table import NOTHING, TextTable, amount, places_for, settings_text, share
 from auf_bench.experiments.reports.statistics import mean_intervals
 from auf_bench.experiments.reports.summary import GROUP, Summary
+from auf_bench.experiments.runner.results import OF_OBJECTIVE
 
 _AMOUNTS = ("fit_seconds", "decide_seconds", "peak_memory_mb")
-_MAIN, _SIGNED = ("success", "regret"), ("gain", "behind")
+_MAIN, _SIGNED = ("value", "regret"), ("gain", "behind")
+_OF_VALUE = (*_MAIN, *_SIGNED)
+_IN_UNITS = ("expected", "cost", "expected_error", "expected_width")
 _CSV_NAMES = {"gain": "gain_over_no_action", "behind": "difference_from_leader"}
 
 # The title and the note of each measure's table.
 _HEADINGS = {
-    "success": (
-        "Success",
-        "The chance of meeting the goal: the mean over seeds ± the half-width of its 95% interval. "
+    "value": (
+        "{Value}",
+        "{meaning}: the mean over seeds ± the half-width of its 95% interval. "
         "The best method of a column, the oracle aside, is in bold.",
     ),
-    "regret": ("Regret", "The oracle's success less the method's, on the same seeds."),
+    "regret": ("Regret", "The oracle's {value} less the method's, on the same seeds."),
+    "share": (
+        "Share of the best gain",
+        "1 − regret / best gain, where the best gain is the oracle's over doing nothing.",
+    ),
+    "success": ("Success", "The chance of meeting the goal."),
+    "shortfall": (
+        "Shortfall",
+        "The mean amount by which the chance is below `enough`, or below the oracle's if that is "
+        "lower.",
+    ),
+    "expected": ("Expected quantity", "The true mean of what is maximised or minimised."),
+    "cost": ("Cost", "The mean cost of a decision."),
+    "expected_error": (
+        "Error of the expected quantity",
+        "The mean absolute gap between a method's `expected` and the truth.",
+    ),
+    "expected_coverage": (
+        "Coverage of the expected quantity",
+        "The share of decisions whose 90% interval holds the true mean.",
+    ),
+    "expected_width": ("Width of the expected quantity's intervals", ""),
     "behind": (
         "Against the leading method",
-        "Success less the leader's, paired by seed. Bold where the 95% interval excludes zero. "
+        "{Value} less the leader's, paired by seed. Bold where the 95% interval excludes zero. "
         "The leader is picked on these same seeds, and no interval is widened for the number of "
         "comparisons.",
     ),
     "gain": (
         "Against no action",
-        "Success less that of doing nothing, paired by seed. Bold as above.",
+        "{Value} less that of doing nothing, paired by seed. Bold as above.",
     ),
     "estimate_error": (
         "Error of the estimate",
@@ -48,19 +72,37 @@ def numbers(summary: Summary) -> pd.DataFrame:
     """A row per benchmark, method and size, for further analysis."""
     groups = summary.groups
     table = groups[[*GROUP, "ok", "failed", "missing"]].rename(columns={"ok": "seeds"})
-    for measure in (*_MAIN, *_SIGNED):
+    more = ["value", "share"] * bool(details(summary))
+    for measure in ("success", "regret", *_SIGNED, *more):
         name, margin = _CSV_NAMES.get(measure, measure), groups[f"{measure}_margin"]
         table[name] = groups[measure]
         table[f"{name}_low"] = groups[measure] - margin
         table[f"{name}_high"] = groups[measure] + margin
     means = ["no_action", "oracle", "estimate_error", "coverage", "interval_width", *_AMOUNTS]
-    return table.join(groups[means]).round(6)
+    if not more:
+        return table.join(groups[means]).round(6)
+    means += [name for name in OF_OBJECTIVE if name not in table]
+    table = table.join(groups[means]).assign(objective=groups["benchmark"].map(summary.objectives))
+    # Six places would erase an amount in small units.
+    return table.round(6).where(groups["is_chance"], table)
 
 
 def overview(summary: Summary) -> pd.DataFrame:
     """A row per benchmark, method and size, narrow enough for a terminal."""
-    columns = {measure: _texts(summary.groups, measure) for measure in _MAIN}
+    columns = {
+        summary.value_name if measure == "value" else measure: _texts(
+            summary.groups, measure, measure in _MAIN
+        )
+        for measure in (*_MAIN, *details(summary))
+        if measure != "shortfall"
+    }
     return _keys(summary, summary.groups, "benchmark", "method").assign(**columns)
+
+
+def details(summary: Summary) -> list[str]:
+    """The measures that some benchmark has beside its value and regret."""
+    measures = ["share", "success", "shortfall", "expected"] * (not summary.is_chance) + ["cost"]
+    return [measure for measure in measures if summary.groups[measure].count()]
 
 
 def by_benchmark(summary: Summary, *measures: str) -> list[TextTable]:
@@ -70,6 +112,7 @@ def by_benchmark(summary: Summary, *measures: str) -> list[TextTable]:
         groups = summary.groups
         if measure not in _MAIN:
             groups = groups[groups.groupby("method")[measure].transform("count") > 0]
+            groups = groups[groups.groupby("benchmark")[measure].transform("count") > 0]
         if not groups.empty:
             tables.append(_pivot(summary, groups, measure))
     return tables
@@ -82,29 +125,46 @@ def _pivot(summary: Summary, groups: pd.DataFrame, measure: str) -> TextTable:
         bold=significant if measure in _SIGNED else groups["leads"] & (measure in _MAIN),
         method=pd.Categorical(groups["method"], summary.methods),
     ).set_index(["n_train", "method", "benchmark"])
-    texts, bold = (long[c].unstack().reindex(columns=summary.benchmarks) for c in ("text", "bold"))
+    shown = [name for name in summary.benchmarks if name in set(groups["benchmark"])]
+    texts, bold = (long[c].unstack().reindex(columns=shown) for c in ("text", "bold"))
     keys = _keys(summary, texts.index.to_frame(), "method")
     cells = pd.concat([keys, texts.fillna(NOTHING)], axis=1)
     marked = frozenset((row, column + keys.shape[1]) for row, column in np.argwhere(bold.eq(True)))
-    title, note = _HEADINGS[measure]
+    words = {"value": summary.value_name, "Value": summary.value_name.capitalize()}
+    words["meaning"] = (
+        "The chance of meeting the goal"
+        if summary.is_chance
+        else "Each benchmark's objective, in its own units and less a charge for any shortfall"
+    )
+    title, note = (text.format(**words) for text in _HEADINGS[measure])
     return TextTable(title, cells, keys.shape[1], note, marked)
 
 
 def ranking(summary: Summary) -> TextTable:
     ranks = summary.ranking
-    unfinished = [f"unfinished ({r.ok}/{r.planned} cells)" for r in ranks.itertuples()]
+    unfinished = [
+        f"unfinished ({r.ok}/{r.planned} cells)" if r.ok != r.planned else "not on every benchmark"
+        for r in ranks.itertuples()
+    ]
     means = list(map(share, ranks["regret"], ranks["regret_margin"]))
     cells = _keys(summary, ranks, "method")
     keys = cells.shape[1] + 1
     cells.insert(0, "place", [amount(p).partition(".")[0] for p in ranks["place"]])
     cells["mean regret"] = np.where(ranks["place"].notna(), means, unfinished)
     cells["worst regret"] = list(map(share, ranks["worst"]))
-    cells["leads on"] = [f"{count} of {len(summary.benchmarks)}" for count in ranks["leads"]]
+    cells["leads on"] = [f"{count} of {len(summary.ranked)}" for count in ranks["leads"]]
     note = (
-        "By regret, averaged over the benchmarks with equal weights, ± the half-width of its 95% "
-        "interval. A method with a failed or missing cell has no place."
+        f"By regret{' as a share of the best gain' * (not summary.is_chance)}, averaged over the "
+        "benchmarks with equal weights, ± the half-width of its 95% interval. A method with a "
+        "failed or missing cell has no place."
     )
     return TextTable("Ranking", cells, keys, note)
+
+
+def objectives(summary: Summary) -> list[TextTable]:
+    """What each benchmark's value is, unless all are chances."""
+    cells = pd.DataFrame(summary.objectives.items(), columns=["benchmark", "value"])
+    return [] if summary.is_chance else [TextTable("Objectives", cells, keys=2)]
 
 
 def messages(summary: Summary) -> list[TextTable]:
@@ -147,12 +207,22 @@ def _keys(summary: Summary, rows: pd.DataFrame, *names: str) -> pd.DataFrame:
     return keys.assign(N=rows["n_train"].map("{:,}".format)) if len(summary.sizes) > 1 else keys
 
 
-def _texts(groups: pd.DataFrame, measure: str) -> list[str]:
+def _places(groups: pd.DataFrame, measure: str) -> list[int]:
+    """The decimal places in each row, which are the same throughout a benchmark."""
+    sizes = groups["oracle_value"] - groups["no_action_value"]
+    sizes = sizes.where(sizes != 0, groups["value"]) if measure in _OF_VALUE else groups[measure]
+    largest = sizes.abs().groupby(groups["benchmark"]).transform("max")
+    in_units = ~groups["is_chance"] & (measure in _OF_VALUE) | (measure in _IN_UNITS)
+    return [places_for(size) if own else 3 for size, own in zip(largest, in_units, strict=True)]
+
+
+def _texts(groups: pd.DataFrame, measure: str, margins: bool = True) -> list[str]:
     """Each group's measure. A mean of only some of its seeds says so, as in `[18/20]`."""
-    columns = [measure, f"{measure}_margin", "ok", "planned", "failed", "leads"]
-    texts = []
-    for mean, margin, ok, planned, failed, leads in groups[columns].itertuples(index=False):
-        text = amount(mean) if measure in _AMOUNTS else share(mean, margin, measure in _SIGNED)
+    rows = groups[[measure, f"{measure}_margin", "ok", "planned", "failed", "leads"]]
+    rows, texts = rows.assign(places=_places(groups, measure)), []
+    for mean, margin, ok, planned, failed, leads, places in rows.itertuples(index=False):
+        text = share(mean, margin if margins else np.nan, measure in _SIGNED, places)
+        text = amount(mean) if measure in _AMOUNTS else text
         if not ok:
             text = "failed" if failed else "missing"
         elif ok < planned:
@@ -178,6 +248,11 @@ def caveats(summary: Summary) -> list[str]:
         )
     if (groups["ok"] == 1).any():
         notes.append("A mean of one seed has no interval.")
+    for name in (name for name in summary.benchmarks if name not in summary.ranked):
+        notes.append(
+            f"On {name} the oracle gains nothing over doing nothing, so there is no share of the "
+            "best gain, and the ranking leaves it out."
+        )
     for benchmark in summary.spec["benchmarks"]:
         if hidden := benchmark["hidden_confounders"]:
             notes.append(

@@ -14,7 +14,6 @@ from auf_bench.methods.registry import ORACLE
 
 _SIZE = "training rows, N"
 _COSTS = {
-    "success": "chance of meeting the goal",
     "fit_seconds": "seconds to fit",
     "decide_seconds": "seconds to decide all contexts",
     "peak_memory_mb": "peak memory, MB",
@@ -40,7 +39,8 @@ def against_size(summary: Summary, measure: str, title: str) -> Iterator[Drawing
         figure.supxlabel(_SIZE)
         figure.supylabel(title)
         charts.key(figure, looks)
-        opening = f"{measure.capitalize()} against the number of training rows."
+        name = summary.value_name if measure == "value" else measure
+        opening = f"{name.capitalize()} against the number of training rows."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, best)}")
 
 
@@ -53,9 +53,10 @@ def scalability(summary: Summary) -> Iterator[Drawing]:
         for label in labels:
             if summary.params(label, benchmark).get("rank") == "exact":
                 looks[label] |= {"linestyle": "--", "markersize": 5.5}
-        figure = _costs(_by_method(summary.on(benchmark), looks), "n_train", benchmark)
+        figure = _costs(summary, _by_method(summary.on(benchmark), looks), "n_train", benchmark)
         charts.key(figure, looks)
-        opening = f"Success and cost on {benchmark} against N. Exact fits are dashed."
+        opening = f"{summary.value_name.capitalize()} and effort on {benchmark} against N."
+        opening += " Exact fits are dashed."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, best)}")
         yield from _against_rank(summary, benchmark)
 
@@ -70,10 +71,12 @@ def _against_rank(summary: Summary, benchmark: str) -> Iterator[Drawing]:
         looks = list(zip(family, charts.free_looks(), strict=False))
         levels = [(exact[exact["n_train"] == sweep.n_train], look) for sweep, look in looks]
         lines = [(sweep.rows, look) for sweep, look in looks]
-        figure = _costs(lines, "value0", f"{name} on {benchmark}", levels)
+        figure = _costs(summary, lines, "value0", f"{name} on {benchmark}", levels)
         entries = {f"N = {sweep.n_train:,}": look for sweep, look in looks}
         charts.key(figure, entries | ({"exact fit": charts.ORACLE_LOOK} if labels else {}))
-        opening = f"Success and cost of {name} on {benchmark} against rank."
+        opening = (
+            f"{summary.value_name.capitalize()} and effort of {name} on {benchmark} against rank."
+        )
         yield Drawing(figure, f"{opening} {charts.remarks(summary)}")
 
 
@@ -81,19 +84,24 @@ def _by_method(rows: pd.DataFrame, looks: dict[str, Look]) -> list[Line]:
     return [(rows[rows["method"] == label], look) for label, look in looks.items()]
 
 
-def _costs(lines: list[Line], x: str, title: str, levels: Sequence[Line] = ()) -> Figure:
-    """A panel for success and one for each measured cost. `levels` are drawn as dashed rules."""
-    measures = [m for m in _COSTS if m == "success" or any(rows[m].any() for rows, _ in lines)]
+def _costs(
+    summary: Summary, lines: list[Line], x: str, title: str, levels: Sequence[Line] = ()
+) -> Figure:
+    """A panel for the value and one for each measured cost. `levels` are drawn as dashed rules."""
+    measures = ["value", *(m for m in _COSTS if any(rows[m].any() for rows, _ in lines))]
     figure, panels = new_figure(len(measures), size=(PAGE_WIDTH, 5 if len(measures) == 4 else 2.7))
     for measure, axes in zip(measures, panels, strict=True):
-        axes.set(xlabel=_SIZE if x == "n_train" else "rank", ylabel=_COSTS[measure])
-        if measure != "success":
+        axes.set(
+            xlabel=_SIZE if x == "n_train" else "rank",
+            ylabel=_COSTS.get(measure, summary.value_title),
+        )
+        if measure != "value":
             axes.set_yscale("log", nonpositive="mask")
         charts.curves(axes, lines, x, measure)
         for rows, look in levels:
             for level in rows[measure].dropna():
                 axes.axhline(level, color=look["color"], linestyle="--", linewidth=0.9)
-        if measure != "success":
+        if measure != "value":
             charts.log_ticks(axes)
     panels[0].set_title(plain(title, charts.LABEL_LENGTH), loc="left")
     return figure

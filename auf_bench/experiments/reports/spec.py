@@ -44,6 +44,7 @@ class _Method(BaseModel):
     params: dict[str, Any]
     per_benchmark: dict[str, dict[str, Any]]
     max_n_train: int | None
+    benchmarks: list[str] | None = None
 
 
 class _Experiment(BaseModel):

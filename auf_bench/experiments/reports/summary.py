@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auf_bench.benchmarks.regret import CHANCE
 from auf_bench.experiments.reports.statistics import mean_intervals, pooled_margin
 from auf_bench.experiments.runner.results import CELL_NAMES, MEASURES, Results
 from auf_bench.methods.registry import ORACLE
 
 GROUP = ["benchmark", "method", "n_train"]
-_AVERAGED = [*MEASURES, "gain"]
+_AVERAGED = [*MEASURES, "gain", "share", "loss"]
 
 RIDGES = ("ridge_h", "ridge_x")
 
@@ -24,6 +25,8 @@ class Summary:
     """Everything that the tables and figures of one experiment are drawn from.
 
     `entries` are the spec's methods by label, and `methods` the labels in the spec's order.
+    `objectives` says what each benchmark's value is. Unless that is the chance on all of them, only
+    `share` and `loss` may be compared between benchmarks: see `_cells`.
     """
 
     def __init__(self, results: Results) -> None:
@@ -32,9 +35,24 @@ class Summary:
         self.entries = {entry["label"]: entry for entry in self.spec["methods"]}
         self.cells = _cells(results.cells, self.spec)
         self.benchmarks: list[str] = list(self.cells["benchmark"].unique())
+        self.objectives = dict(self.cells[["benchmark", "objective"]].to_numpy())
+        self.is_chance = set(self.objectives.values()) <= {CHANCE}
         self.sizes = sorted(int(size) for size in self.cells["n_train"].unique())
         present = dict.fromkeys(self.cells["method"])
         self.methods: list[str] = [label for label in self.entries | present if label in present]
+
+    @property
+    def value_name(self) -> str:
+        return "success" if self.is_chance else "value"
+
+    @property
+    def value_title(self) -> str:
+        """For an axis."""
+        return "chance of meeting the goal" if self.is_chance else "value of the objective"
+
+    @property
+    def loss_title(self) -> str:
+        return "regret" if self.is_chance else "regret / best gain"
 
     def labels_of(self, *names: str) -> list[str]:
         return [label for label, entry in self.entries.items() if entry["name"] in names]
@@ -62,67 +80,94 @@ class Summary:
         groups["partial"] = groups["ok"] < groups["planned"]
         for measure in _AVERAGED:
             groups = groups.join(_means(self.cells, measure))
-        return self._with_leaders(groups.reset_index())
+        groups = groups.reset_index()
+        groups["is_chance"] = groups["benchmark"].map(self.objectives) == CHANCE
+        return self._with_leaders(groups)
 
     def _with_leaders(self, groups: pd.DataFrame) -> pd.DataFrame:
-        """Add `leads` and `behind`: the success less the leader's on the same seeds.
+        """Add `leads` and `behind`: the value less the leader's on the same seeds.
 
         The leader is the best method with every seed done, the oracle aside. Equals both lead.
         """
         able = ~groups["partial"] & ~groups["method"].isin(self.labels_of(ORACLE))
-        ordered = groups[able].sort_values("success", ascending=False, kind="stable")
+        ordered = groups[able].sort_values("value", ascending=False, kind="stable")
         leaders = ordered.drop_duplicates(["benchmark", "n_train"])
-        theirs = self.cells.merge(leaders[GROUP]).rename(columns={"success": "best"})
+        theirs = self.cells.merge(leaders[GROUP]).rename(columns={"value": "best"})
         pairs = self.cells.merge(theirs[["benchmark", "n_train", "seed", "best"]], how="left")
-        pairs["behind"] = pairs["success"] - pairs["best"]
-        top = groups["success"].where(able).groupby([groups["benchmark"], groups["n_train"]])
-        leads = able & (groups["success"] == top.transform("max"))
+        pairs["behind"] = pairs["value"] - pairs["best"]
+        top = groups["value"].where(able).groupby([groups["benchmark"], groups["n_train"]])
+        leads = able & (groups["value"] == top.transform("max"))
         return groups.join(_means(pairs, "behind"), on=GROUP).assign(leads=leads)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """A row per size and method, by mean regret over the benchmarks, the oracle aside.
+        """A row per size and method, by mean `loss` over the benchmarks, the oracle aside.
 
-        A method with an unfinished cell has no place, since its mean covers other problems.
+        A method with an unfinished cell, or that is kept off a benchmark, has no place, since its
+        mean covers other problems.
         """
         groups = self.groups[~self.groups["method"].isin(self.labels_of(ORACLE))]
+        groups = groups[groups["benchmark"].isin(self.ranked)]
         by_method = groups.groupby(["n_train", "method"], sort=False)
-        table = by_method[["planned", "ok", "leads"]].sum()
-        table[["regret", "worst"]] = by_method["regret"].agg(["mean", "max"])
+        table = by_method[["planned", "ok", "leads"]].sum().assign(benchmarks=by_method.size())
+        table[["regret", "worst"]] = by_method["loss"].agg(["mean", "max"])
         table["regret_margin"] = [
-            pooled_margin(rows["regret_error"].to_numpy(), rows["ok"].to_numpy())
+            pooled_margin(rows["loss_se"].to_numpy(), rows["ok"].to_numpy())
             for _, rows in by_method
         ]
-        table.loc[table["ok"] < table["planned"], ["regret", "regret_margin", "worst"]] = np.nan
+        is_partial = (table["ok"] < table["planned"]) | (table["benchmarks"] < len(self.ranked))
+        table.loc[is_partial, ["regret", "regret_margin", "worst"]] = np.nan
         table["place"] = table.groupby("n_train")["regret"].rank(method="min")
         return table.reset_index().sort_values(["n_train", "regret"], kind="stable")
 
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The benchmarks on a common scale: all but those with no gain to take a share of."""
+        gainless = set(self.cells.loc[self.cells["best_gain"] <= 0, "benchmark"])
+        return [name for name in self.benchmarks if self.is_chance or name not in gainless]
+
     def best(self, most: int, among: list[str] | None = None) -> list[str]:
         """At most `most` labels, in the spec's order: the leaders, then those of least regret."""
-        merits = self.groups.groupby("method", sort=False).agg({"leads": "any", "regret": "mean"})
+        merits = self.groups.groupby("method", sort=False).agg({"leads": "any", "loss": "mean"})
         merits = merits if among is None else merits.loc[among]
-        kept = set(merits.sort_values(["leads", "regret"], ascending=[False, True]).index[:most])
+        kept = set(merits.sort_values(["leads", "loss"], ascending=[False, True]).index[:most])
         return [label for label in self.methods if label in kept]
 
 
+def best_gains(cells: pd.DataFrame) -> "pd.Series[float]":
+    """By benchmark, the oracle's value less that of doing nothing, as a mean over seeds."""
+    gains = cells.assign(best=cells["oracle_value"] - cells["no_action_value"])
+    return gains.groupby(["benchmark", "seed"])["best"].mean().groupby("benchmark").mean()
+
+
 def _means(cells: pd.DataFrame, measure: str) -> pd.DataFrame:
-    names = {"mean": measure, "error": f"{measure}_error", "margin": f"{measure}_margin"}
+    names = {"mean": measure, "error": f"{measure}_se", "margin": f"{measure}_margin"}
     return mean_intervals(cells, GROUP, measure)[list(names)].rename(columns=names)
 
 
 def _cells(recorded: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
-    """Every planned or recorded cell. Only a cell whose status is `ok` has measures."""
+    """Every planned or recorded cell. Only a cell whose status is `ok` has measures.
+
+    `best_gain` is a benchmark's mean value under the oracle, less that of doing nothing. `share` is
+    1 - regret / best_gain. `loss` is regret / best_gain, or the plain regret if all are chances.
+    """
     planned = [
         (benchmark["name"], method["label"], size, seed)
         for benchmark in spec["benchmarks"]
         for method in spec["methods"]
+        if benchmark["name"] in (method.get("benchmarks") or [benchmark["name"]])
         for size in spec["n_train"]
         if size <= (method["max_n_train"] or size)
         for seed in benchmark["seeds"]
     ]
     names = pd.concat([pd.DataFrame(planned, columns=CELL_NAMES), recorded[CELL_NAMES]])
     cells = names.drop_duplicates().merge(recorded, how="left").fillna({"status": "missing"})
-    cells["gain"] = cells["success"] - cells["no_action"]
+    cells["gain"] = cells["value"] - cells["no_action_value"]
+    cells["objective"] = cells.groupby("benchmark")["objective"].transform("first").fillna(CHANCE)
+    cells["best_gain"] = best = cells["benchmark"].map(best_gains(recorded)).astype(float)
+    lost = cells["regret"] / best.where(best > 0)
+    cells["share"] = 1 - lost
+    cells["loss"] = cells["regret"] if (cells["objective"] == CHANCE).all() else lost
     cells.loc[cells["status"] != "ok", _AVERAGED] = np.nan
     return cells
 

@@ -21,7 +21,8 @@ _REAL = "#CFCFCF"
 def draw_validation(fidelity: Fidelity) -> Figure:
     """A panel for each variable (of very many, the worst), the correlations and the goal rate."""
     distances = fidelity.worst("distance").head(_MOST_VARIABLES).sort_index()
-    panels = len(distances) + 2
+    goal = fidelity.select("goal")
+    panels = len(distances) + 1 + len(goal)
     size = (PAGE_WIDTH, 0.5 + 1.6 * math.ceil(panels / columns_for(panels)))
     figure, axes = new_figure(panels, size=size)
     for panel, row in zip(axes, distances.to_dict("records"), strict=False):
@@ -29,8 +30,9 @@ def draw_validation(fidelity: Fidelity) -> Figure:
         rows = fidelity.select(measure)
         draw(panel, rows[rows["variable"] == row["variable"]])
         _title(panel, plain(row["variable"], 22), f"{row['other']} {row['gap']:.3f}")
-    _correlations(axes[-2], fidelity.select("correlation"))
-    _goal(axes[-1], fidelity.select("goal"))
+    _correlations(axes[len(distances)], fidelity.select("correlation"))
+    if len(goal):
+        _goal(axes[-1], goal)
     handles = [Patch(color=_REAL, label="real"), Line2D([], [], color=BLUE, label="generated")]
     figure.legend(handles=handles, loc="outside upper center", ncols=2)
     return figure

@@ -13,19 +13,22 @@ from typing import Any
 import pandas as pd
 import psutil
 
+from auf_bench.arrays import Array
 from auf_bench.experiments.runner.jobs import Record
 from auf_bench.experiments.runner.scenario import Scenario
-from auf_bench.methods.registry import build_method, method_class
+from auf_bench.methods.registry import NO_ACTION, build_method, method_class
 from auf_bench.numerics.batching import blocks
-from auf_bench.problem.decisions import checked
-
-_CONTEXTS_PER_SEARCH = 256  # bounds the oracle's memory
+from auf_bench.problem.choices import left_alone
+from auf_bench.problem.decisions import Decisions, checked
+from auf_bench.problem.objective import Means, Objective
 
 
 def prepare_cell(
     scenario: Scenario, name: str, params: dict[str, Any], n_train: int, measure_memory: bool
 ) -> Callable[[], Record]:
     """Import the method and draw its data. It gets copies, which it is free to change."""
+    from auf_bench.benchmarks.oracle import require_on_offer  # planning does without scipy.stats
+
     task = scenario.benchmark.task
     method_class(name)
     own_task = pickle.loads(pickle.dumps(task))
@@ -42,18 +45,13 @@ def prepare_cell(
         memory = peak()
         trusted = type(policy).__module__.startswith("auf_bench.methods.")
         decisions = checked(answer, task, scenario.contexts, trusted)
-        estimates = {
-            "estimate": decisions.estimate,
-            "low": decisions.low,
-            "high": decisions.high,
-            "no_action_estimate": decisions.no_action,
-        }
+        if name != NO_ACTION:
+            require_on_offer(scenario.benchmark, scenario.contexts, decisions.actions)
         return {
             **costs,
             "peak_memory_mb": memory,
-            "success": scenario.worlds.score(decisions.actions).tolist(),
-            **{key: values.tolist() for key, values in estimates.items() if values is not None},
-            "is_probability": decisions.is_probability and decisions.estimate is not None,
+            "means": _lists(scenario.worlds.judge(decisions.actions)),
+            **_claims(decisions, task.objective),
             "note": decisions.notes,
             "actions": _json_rows(decisions.actions),
             "warnings": decisions.warnings,
@@ -63,26 +61,44 @@ def prepare_cell(
 
 
 def prepare_oracle(scenario: Scenario) -> Callable[[], Record]:
-    """The record has the success of doing nothing too, and is the cell of the method `oracle`."""
-    from auf_bench.benchmarks.oracle import best_actions  # planning does without scipy.stats
+    """The record has the means of doing nothing too, and is the cell of the method `oracle`."""
+    from auf_bench.benchmarks.oracle import CONTEXTS_PER_SEARCH, best_actions
 
     def work() -> Record:
         contexts, rng = scenario.contexts, scenario.rng("oracle")
         start = time.perf_counter()
-        parts = blocks(len(contexts), 1, _CONTEXTS_PER_SEARCH)
+        parts = blocks(len(contexts), 1, CONTEXTS_PER_SEARCH)
         found = [best_actions(scenario.benchmark, contexts.iloc[part], rng)[0] for part in parts]
         seconds = time.perf_counter() - start
         actions = pd.concat(found, ignore_index=True)
+        alone = left_alone(scenario.benchmark.task, len(contexts))
         return {
             "fit_seconds": 0.0,
             "decide_seconds": seconds,
-            "success": scenario.worlds.score(actions).tolist(),
+            "means": _lists(scenario.worlds.judge(actions)),
             "actions": _json_rows(actions),
-            "no_action": scenario.no_action.tolist(),
+            "no_action_means": _lists(scenario.worlds.judge(alone)),
             "context_values": _json_rows(contexts),
         }
 
     return work
+
+
+def _claims(decisions: Decisions, objective: Objective) -> Record:
+    """The method's own figures, by column. A score of a quantity says nothing of the chance."""
+    claims: dict[str, Array | None] = {}
+    if objective.goal and (decisions.is_probability or not objective.has_quantity):
+        claims |= {"estimate": decisions.estimate, "no_action_estimate": decisions.no_action}
+        claims |= {"low": decisions.low, "high": decisions.high}
+    if objective.has_quantity:
+        claims |= {"expected_estimate": decisions.expected}
+        claims |= {"expected_low": decisions.expected_low, "expected_high": decisions.expected_high}
+    given = {key: values.tolist() for key, values in claims.items() if values is not None}
+    return {**given, "is_probability": decisions.is_probability and "estimate" in given}
+
+
+def _lists(means: Means) -> list[list[float]]:
+    return [part.tolist() for part in means]
 
 
 def _json_rows(table: pd.DataFrame) -> list[str]:

@@ -115,7 +115,8 @@ def _identity(experiment: Experiment) -> dict[str, Any]:
     return {
         "benchmarks": sorted(spec.name for spec in specs),
         "methods": {
-            m.label: [m.name, m.params, m.per_benchmark, m.max_n_train] for m in experiment.methods
+            m.label: [m.name, m.params, m.per_benchmark, m.max_n_train, *sorted(m.benchmarks or ())]
+            for m in experiment.methods
         },
         "n_train": sorted(experiment.file.n_train),
         "seeds": sorted({tuple(sorted(spec.seeds)) for spec in specs}),

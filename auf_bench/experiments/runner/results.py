@@ -11,25 +11,40 @@ from typing import Any
 
 import pandas as pd
 
+from auf_bench.benchmarks.regret import CHANCE
 from auf_bench.errors import InputError
 from auf_bench.experiments.runner.code import digest
 from auf_bench.tables.writer import unescape_cell
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 knew only the chance, and had no column from `objective` on
 CELLS, DECISIONS, STUDY, MANIFEST = "results.csv", "decisions.csv", "study.csv", "manifest.json"
 
 CELL_NAMES = ["benchmark", "method", "n_train", "seed"]
-MEASURES = [
+_OF_CHANCE = [
     *("success", "no_action", "oracle", "regret", "estimate_error", "fit_seconds"),
     *("decide_seconds", "coverage", "interval_width", "peak_memory_mb"),
 ]
-CELL_COLUMNS = [*CELL_NAMES, "status", *MEASURES, "error", "warnings"]
-DECISION_COLUMNS = [
+# Each true mean's column, with those of doing nothing and of the oracle.
+RIVALS = {"success": ("no_action", "oracle")} | {
+    name: (f"no_action_{name}", f"oracle_{name}") for name in ("value", "expected", "cost")
+}
+OF_OBJECTIVE = [
+    *(column for name in ("value", "expected", "cost") for column in (name, *RIVALS[name])),
+    *("shortfall", "expected_error", "expected_coverage", "expected_width"),
+]
+MEASURES = [*_OF_CHANCE, *OF_OBJECTIVE]
+CELL_COLUMNS = [*CELL_NAMES, "status", *_OF_CHANCE, "error", "warnings", "objective", *OF_OBJECTIVE]
+_DECISION_COLUMNS_1 = [
     *CELL_NAMES,
     *("context", "success", "no_action", "oracle", "estimate", "is_probability", "low", "high"),
     *("no_action_estimate", "note", "context_values", "actions"),
 ]
+DECISION_COLUMNS = [
+    *(*_DECISION_COLUMNS_1, "value", *RIVALS["value"], "expected", "cost"),
+    *("expected_estimate", "expected_low", "expected_high"),
+]
 _TEXT = {"benchmark", "method", "status", "error", "warnings", "note", "context_values", "actions"}
+_TEXT |= {"objective"}
 RESTORE = "Run the experiment again to restore the file."
 _ROUNDING = 1e-6  # a spreadsheet may have saved the file with fewer digits
 
@@ -59,8 +74,12 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         if (folder / name).is_file():
             _require_whole(folder / name, manifest.get("checksums"))
     cells = _read_known(folder / CELLS, CELL_COLUMNS, required=[*CELL_NAMES, "status", "success"])
+    decisions = _read_known(folder / DECISIONS, DECISION_COLUMNS, required=_DECISION_COLUMNS_1)
+    cells["objective"] = cells["objective"].replace("", CHANCE)
+    by_chance = cells.loc[cells["objective"] == CHANCE, "benchmark"]
+    for table in (cells, decisions):
+        _take_chance_as_value(table, table["benchmark"].isin(by_chance))
     _require_consistent(cells, folder / CELLS)
-    decisions = _read_known(folder / DECISIONS, DECISION_COLUMNS, required=DECISION_COLUMNS)
     study_rows = _read(folder / STUDY, manifest.get("text_columns", ()))
     if "text_columns" in manifest and "checksums" not in manifest:
         for name in study_rows.select_dtypes("str").columns.difference(manifest["text_columns"]):
@@ -105,14 +124,23 @@ def _require_whole(path: Path, checksums: object) -> None:
             raise InputError(f"{path}:{rows.line_num}: this row is cut short. {RESTORE}")
 
 
+def _take_chance_as_value(table: pd.DataFrame, rows: "pd.Series[bool]") -> None:
+    for value, chance in zip(
+        *((name, *RIVALS[name]) for name in ("value", "success")), strict=True
+    ):
+        table[value] = table[value].mask(rows, table[chance])
+
+
 def _require_consistent(cells: pd.DataFrame, path: Path) -> None:
-    success = cells["success"]
-    gap = (cells["oracle"] - success - cells["regret"]).abs()
+    success, value = cells["success"], cells["value"]
+    gap = (cells["oracle_value"] - value - cells["regret"]).abs() / value.abs().clip(lower=1)
+    is_off, by_chance = gap > _ROUNDING, cells["objective"] == CHANCE
     for faulty, fault in (
         (cells.duplicated(CELL_NAMES), "this benchmark, method, n_train and seed came before"),
         (success.notna() & ~success.between(0, 1), "success is not from 0 to 1"),
         (~cells["status"].isin(["ok", "failed"]), "status is neither ok nor failed"),
-        (gap > _ROUNDING, "regret is not oracle less success"),
+        (is_off & by_chance, "regret is not oracle less success"),
+        (is_off, "regret is not oracle_value less value"),
     ):
         if faulty.any():
             raise InputError(f"{path}:{faulty.argmax() + 2}: {fault}. {RESTORE}")

@@ -45,7 +45,7 @@ class Scenario:
 
     @cached_property
     def worlds(self) -> Worlds:
-        """The scoring noise: `worlds.score(actions)` is each context's true success."""
+        """The scoring noise: `worlds.judge(actions)` is each context's true means."""
         return Worlds.draw(self.benchmark, self._contexts, self.draws, self.rng("worlds"))
 
     @cached_property

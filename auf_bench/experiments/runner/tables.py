@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from auf_bench.arrays import Array
+from auf_bench.benchmarks.regret import Yardstick, formula
 from auf_bench.experiments.runner.jobs import Outcome, Record
 from auf_bench.experiments.runner.results import (
     CELL_COLUMNS,
@@ -15,9 +18,21 @@ from auf_bench.experiments.runner.results import (
     DECISION_COLUMNS,
     DECISIONS,
     MEASURES,
+    RIVALS,
 )
 from auf_bench.experiments.specs.reader import Cell
 from auf_bench.parallel.process import Failure
+from auf_bench.problem.objective import Means, Objective
+
+# The columns of a method's estimate and interval, and the measures that they are judged by.
+_CLAIMS = {
+    "success": ("estimate", "low", "high"),
+    "expected": ("expected_estimate", "expected_low", "expected_high"),
+}
+_JUDGED = {
+    "success": ("estimate_error", "coverage", "interval_width"),
+    "expected": ("expected_error", "expected_coverage", "expected_width"),
+}
 
 
 def cell_tables(
@@ -29,15 +44,18 @@ def cell_tables(
     for cell, (own, oracle) in zip(cells, outcomes, strict=True):
         values = (cell.benchmark.name, cell.method.label, cell.n_train, cell.seed)
         names = dict(zip(CELL_NAMES, values, strict=True))
-        rows.append({**names, **_result(own, oracle)})
+        objective = cell.benchmark.benchmark.task.objective
+        truth = _truth(objective, own, oracle)
+        rows.append({**names, "objective": formula(objective), **_result(own, oracle, truth)})
         if isinstance(own, Failure) or isinstance(oracle, Failure):
             continue
         n = cell.benchmark.contexts
         columns = {
             **{"is_probability": False, "note": ""},
             **{name: value for name, value in own.items() if value is not None},
-            **{name: oracle[name] for name in ("no_action", "context_values")},
-            **{"context": list(range(n)), "oracle": oracle["success"], **names},
+            **{"context": list(range(n)), "context_values": oracle["context_values"]},
+            **truth,
+            **names,
         }
         for name, column in decisions.items():
             value = columns.get(name, math.nan)
@@ -46,35 +64,49 @@ def cell_tables(
     return {DECISIONS: pd.DataFrame(decisions), CELLS: results}
 
 
-def _result(own: Outcome, oracle: Outcome) -> dict[str, Any]:
+def _truth(objective: Objective, own: Outcome, oracle: Outcome) -> dict[str, list[float]]:
+    """The true means in each context, by column, of as many rivals as have not failed."""
+    if isinstance(oracle, Failure):
+        return {}
+    alone, best = (Means(*map(np.array, oracle[key])) for key in ("no_action_means", "means"))
+    yardstick, columns = Yardstick(objective, best, alone), dict[str, Array]()
+    for index, means in enumerate((alone, best)):
+        columns |= {
+            RIVALS[k][index]: v for k, v in yardstick.measures(means).items() if k in RIVALS
+        }
+    if not isinstance(own, Failure):
+        columns |= yardstick.measures(Means(*map(np.array, own["means"])))
+    return {name: column.tolist() for name, column in columns.items()}
+
+
+def _result(own: Outcome, oracle: Outcome, truth: dict[str, list[float]]) -> dict[str, Any]:
     failed = {"status": "failed", "warnings": ""}
     if isinstance(oracle, Failure):
         return {**failed, "error": f"the oracle failed: {oracle.reason}"}
-    shared = {"no_action": fmean(oracle["no_action"]), "oracle": fmean(oracle["success"])}
+    means = {name: fmean(column) for name, column in truth.items()}
     if isinstance(own, Failure):
-        return {**failed, **shared, "error": own.reason}
-    success = fmean(own["success"])
+        return {**failed, **means, "error": own.reason}
     return {
-        **shared,
+        **means,
         **{name: own.get(name) for name in ("fit_seconds", "decide_seconds", "peak_memory_mb")},
-        **_calibration(own),
+        **_calibration(own, truth),
         "status": "ok",
-        "success": success,
-        "regret": shared["oracle"] - success,
+        "regret": means["oracle_value"] - means["value"],
         "error": "",
         "warnings": " | ".join(own["warnings"]),
     }
 
 
-def _calibration(record: Record) -> dict[str, float]:
+def _calibration(record: Record, truth: dict[str, list[float]]) -> dict[str, float]:
     """How the method's own estimates compare with the truth, in the contexts that have one."""
     found = {}
-    truth = record["success"]
-    if pairs := _complete(truth, record.get("estimate")):
-        found["estimate_error"] = fmean(abs(p - estimate) for p, estimate in pairs)
-    if triples := _complete(truth, record.get("low"), record.get("high")):
-        found["coverage"] = fmean(low <= p <= high for p, low, high in triples)
-        found["interval_width"] = fmean(high - low for _, low, high in triples)
+    for name, (error, coverage, width) in _JUDGED.items():
+        estimates, *ends = map(record.get, _CLAIMS[name])
+        if pairs := _complete(truth.get(name), estimates):
+            found[error] = fmean(abs(true - estimate) for true, estimate in pairs)
+        if triples := _complete(truth.get(name), *ends):
+            found[coverage] = fmean(low <= true <= high for true, low, high in triples)
+            found[width] = fmean(high - low for _, low, high in triples)
     return found
 
 

@@ -12,7 +12,9 @@ from pydantic import BaseModel
 
 from auf_bench.errors import InputError, KeyPath, unknown, within
 from auf_bench.experiments.specs.schema import MAX_METHODS, MethodEntry
+from auf_bench.methods.abilities import require_able
 from auf_bench.methods.registry import ORACLE, build_method, method_class
+from auf_bench.problem.task import Task
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,15 @@ class MethodSpec:
     per_benchmark: dict[str, dict[str, Any]]
     max_n_train: int | None
     effective: dict[str, dict[str, Any]]
+    benchmarks: list[str] | None = None  # the only ones that it runs on
+
+    def runs_on(self, benchmark: str) -> bool:
+        return self.benchmarks is None or benchmark in self.benchmarks
 
 
-def read_methods(entries: Sequence[MethodEntry], benchmarks: Sequence[str]) -> list[MethodSpec]:
+def read_methods(entries: Sequence[MethodEntry], tasks: Mapping[str, Task]) -> list[MethodSpec]:
+    """`tasks` are the benchmarks' tasks, by name."""
+    benchmarks = list(tasks)
     count = sum(math.prod(map(len, entry.grid.values())) for entry in entries)
     if count > MAX_METHODS:
         raise InputError(
@@ -40,12 +48,23 @@ def read_methods(entries: Sequence[MethodEntry], benchmarks: Sequence[str]) -> l
             _check_entry(entry, benchmarks)
             for positions in product(*(range(len(values)) for values in entry.grid.values())):
                 method = _grid_point(entry, positions, benchmarks)
+                _require_able(method, tasks)
                 if found.setdefault(method.label, method) is not method:
                     raise InputError(
                         f"the label {method.label!r} is used twice. Give each method its own "
                         "`label`, and each value of a grid once."
                     )
     return list(found.values())
+
+
+def _require_able(method: MethodSpec, tasks: Mapping[str, Task]) -> None:
+    remedy = "Or list the benchmarks that it can take under the method's own `benchmarks`."
+    for name in filter(method.runs_on, tasks) if method.name != ORACLE else ():
+        params = copy.deepcopy(method.params | method.per_benchmark.get(name, {}))
+        try:
+            require_able(method.name, build_method(method.name, params), tasks[name])
+        except InputError as error:
+            raise InputError(f"on {name}, {error} {remedy}") from None
 
 
 def _check_entry(entry: MethodEntry, benchmarks: Sequence[str]) -> None:
@@ -63,6 +82,9 @@ def _check_entry(entry: MethodEntry, benchmarks: Sequence[str]) -> None:
     for name in entry.per_benchmark:
         if name not in benchmarks:
             raise InputError(unknown("benchmark", name, benchmarks), at=("per_benchmark", name))
+    for index, name in enumerate(entry.benchmarks or ()):
+        if name not in benchmarks:
+            raise InputError(unknown("benchmark", name, benchmarks), at=("benchmarks", index))
     for key in entry.grid:
         if any(key in params for params in (entry.params, *entry.per_benchmark.values())):
             raise InputError(
@@ -86,7 +108,8 @@ def _grid_point(
         effective[name] = _effective(entry.name, params | own, own_places)
     settings = ", ".join(f"{key}={_shown(value)}" for key, value in point.items())
     label = (entry.label or entry.name) + (f"[{settings}]" if point else "")
-    return MethodSpec(label, entry.name, params, entry.per_benchmark, entry.max_n_train, effective)
+    own_keys = entry.per_benchmark, entry.max_n_train, effective, entry.benchmarks
+    return MethodSpec(label, entry.name, params, *own_keys)
 
 
 def _effective(name: str, params: dict[str, Any], places: Mapping[str, KeyPath]) -> dict[str, Any]:

@@ -46,17 +46,15 @@ class Experiment:
     benchmarks: list[BenchmarkSpec]
     methods: list[MethodSpec]
 
-    @property
-    def columns(self) -> list[tuple[MethodSpec, int]]:
-        """Each method with each training size at which it runs."""
-        return [
-            (m, n) for m in self.methods for n in self.file.n_train if n <= (m.max_n_train or n)
-        ]
+    def columns(self, benchmark: str) -> list[tuple[MethodSpec, int]]:
+        """Each of a benchmark's methods, with each training size at which it runs."""
+        methods = [method for method in self.methods if method.runs_on(benchmark)]
+        return [(m, n) for m in methods for n in self.file.n_train if n <= (m.max_n_train or n)]
 
     def cells(self) -> Iterator[Cell]:
         """The cells, in the order of results.csv."""
         for spec in self.benchmarks:
-            for method, n_train in self.columns:
+            for method, n_train in self.columns(spec.name):
                 yield from (Cell(spec, method, n_train, seed) for seed in spec.seeds)
 
 
@@ -66,9 +64,6 @@ def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]
     with within("benchmarks"):
         paths = _benchmark_paths(file.benchmarks, folder)
     _require_known("per_benchmark", file.per_benchmark, paths, "benchmark")
-    with within("methods"):
-        methods = read_methods(file.methods, list(paths))
-    _check_published(file.published, [method.label for method in methods])
     for index, figure in enumerate(file.figures):
         if figure not in figures:
             raise InputError(unknown("figure", figure, figures), at=("figures", index))
@@ -79,6 +74,12 @@ def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]
         own = file.per_benchmark.get(name, BenchmarkSizes())
         sizes = (own.seeds or file.seeds, own.contexts or file.contexts, own.draws or file.draws)
         benchmarks.append(BenchmarkSpec(name, benchmark, *sizes))
+    with within("methods"):
+        methods = read_methods(file.methods, {s.name: s.benchmark.task for s in benchmarks})
+    for index, name in enumerate(paths):
+        if not any(method.runs_on(name) for method in methods):
+            raise InputError(f"no method runs on {name}. Remove it.", at=("benchmarks", index))
+    _check_published(file.published, [method.label for method in methods])
     experiment = Experiment(file, benchmarks, methods)
     _check_sizes(experiment)
     return experiment
@@ -133,9 +134,10 @@ def _check_sizes(experiment: Experiment) -> None:
                 f"{min(file.n_train):,}, or remove the method.",
                 at=("methods", index, "max_n_train"),
             )
-    per_seed = len(experiment.columns)
-    cells = per_seed * sum(len(spec.seeds) for spec in experiment.benchmarks)
-    decisions = per_seed * sum(len(spec.seeds) * spec.contexts for spec in experiment.benchmarks)
+    specs = experiment.benchmarks
+    counts = [len(experiment.columns(spec.name)) * len(spec.seeds) for spec in specs]
+    cells = sum(counts)
+    decisions = sum(count * spec.contexts for count, spec in zip(counts, specs, strict=True))
     if cells > MAX_CELLS or decisions > MAX_DECISIONS:
         raise InputError(
             f"an experiment may have {MAX_CELLS:,} cells and {MAX_DECISIONS:,} decisions (cells × "

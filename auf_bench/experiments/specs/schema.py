@@ -66,6 +66,7 @@ class MethodEntry(Schema):
     per_benchmark: dict[str, Params] = Field(default_factory=dict)
     grid: dict[str, Choices] = Field(default_factory=dict)
     max_n_train: Annotated[int, Field(ge=1), _WHOLE] | None = None
+    benchmarks: Annotated[Names, Field(min_length=1)] | None = None
 
 
 class BenchmarkSizes(Schema):

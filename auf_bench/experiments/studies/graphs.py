@@ -31,13 +31,14 @@ class Graphs(Study):
         benchmark = load_benchmark(reference := str(part["benchmark"]))
         task = benchmark.task
         adjusted = [name for altered in task.allowed_sets for name in task.adjustment_set(altered)]
+        quantities = task.objective.quantities
         content = {
             "parents": task.graph.parents,
             "blocks": task.graph.blocks,
             "roles": roles(task),
             "adjusted": list(dict.fromkeys(adjusted)),
             "hidden": [name for name in benchmark.mechanisms if name not in task.variables],
-            "goal": task.goal.lines,
+            "goal": [*task.goal.lines, *(f"{key} {rule.text}" for key, rule in quantities.items())],
         }
         row = {key: json.dumps(value, ensure_ascii=False) for key, value in content.items()}
         return pd.DataFrame([{"benchmark": Path(reference).stem, **row}])

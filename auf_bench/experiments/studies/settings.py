@@ -11,10 +11,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from auf_bench.benchmarks.loading import load_benchmark
-from auf_bench.errors import InputError, within
+from auf_bench.errors import InputError, listed, within
 from auf_bench.experiments.specs.reader import check_rows
 from auf_bench.experiments.specs.schema import Params, Rows
 from auf_bench.experiments.studies.base import Part
+from auf_bench.methods.abilities import demands
 from auf_bench.methods.cme.method import Cme
 from auf_bench.validation import validated
 
@@ -37,9 +38,19 @@ Etas = Annotated[list[Annotated[float, Field(gt=0, le=1e4)]], Field(min_length=2
 
 
 def benchmark_part(reference: str, n_train: int = 0) -> Part:
-    """A part names its benchmark's content too, so that an edited file is computed again."""
+    """A part names its benchmark's content too, so that an edited file is computed again.
+
+    A study with training rows fits the paper's estimator, and takes only the paper's question.
+    """
     benchmark = load_benchmark(reference)
     check_rows(benchmark, n_train)
+    if n_train and (asked := demands(benchmark.task)):
+        keys = listed("a goal that is no polytope" if d == "any-goal" else f"`{d}`" for d in asked)
+        raise InputError(
+            f"this study is about the highest chance of a polytope within bounds, but {reference} "
+            f"has {keys}. Choose another benchmark, or compare settings of cme in an experiment "
+            "with a `grid`."
+        )
     return {"benchmark": reference, "digest": benchmark.digest}
 
 

@@ -94,7 +94,7 @@ class LinearPolicy(ParametricPolicy):
         """The best point of each box, where `slack` (n, sides) is that of the point zero."""
 
     def choose(self, option: Option, known: Values, box: Box) -> Optimum:
-        margins, slack = self._margins(option, known, len(box[0]))
+        margins, slack = self.margins(option, known, len(box[0]))
         # Contexts that differ only in what has no effect pose the same problem.
         _, first, copies = np.unique(
             np.hstack([slack, *box]), axis=0, return_index=True, return_inverse=True
@@ -106,14 +106,14 @@ class LinearPolicy(ParametricPolicy):
         return Optimum(*(part[copies.ravel()] for part in (points, merit, notes)))
 
     def success(self, altered: tuple[str, ...], known: Values, n: int) -> Array:
-        return self.probability(*self._margins(Option(altered, {}), known, n))
+        return self.probability(*self.margins(Option(altered, {}), known, n))
 
     def probability(self, margins: Margins, slack: Array) -> Array:
         if margins.is_rectangle:
             return np.asarray(np.exp(log_mass(*margins.ends(slack)).sum(axis=1)))
         return margins.share(slack, self._normals)
 
-    def _margins(self, option: Option, known: Values, n: int) -> tuple[Margins, Array]:
+    def margins(self, option: Option, known: Values, n: int) -> tuple[Margins, Array]:
         response, design = self.model.response(option.altered), self.design
         margins = Margins.of(design.region.matrix, response.effect(option.free), response.root)
         slack = design.region.bounds - np.einsum(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.decide.batches import in_batches
-from auf_bench.decide.search import Optimum, search
+from auf_bench.decide.search import Optimum, Scorer, search
 from auf_bench.decide.selection import select
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design
@@ -42,14 +42,16 @@ class ParametricPolicy(ABC):
     def success(self, altered: tuple[str, ...], known: Values, n: int) -> Array:
         """The model's chance of meeting the goal, given the context and the altered values."""
 
+    def scorer(self, contexts: pd.DataFrame) -> Scorer:
+        return PaperRule(self, self.design.encoding.encode(contexts, self.task.context))
+
     def decide(self, contexts: pd.DataFrame) -> Decisions:
         return in_batches(self._decide, self.task, contexts, _CONTEXTS_AT_ONCE)
 
     def _decide(self, contexts: pd.DataFrame) -> Decisions:
         task, encoding = self.task, self.design.encoding
-        scorer = _PaperRule(self, encoding.encode(contexts, task.context))
         feasible = FeasibleSet(task, contexts, encoding.seen(task.options))
-        actions, _, notes = select(search(scorer, feasible))
+        actions, _, notes = select(search(self.scorer(contexts), feasible))
         return Decisions(
             actions,
             estimate=self.estimate(contexts, actions),
@@ -74,11 +76,13 @@ class ParametricPolicy(ABC):
 
 
 @dataclass(frozen=True)
-class _PaperRule:
+class PaperRule:
     policy: ParametricPolicy
     known: dict[str, Array]
 
     def best(self, domain: Domain) -> Optimum:
+        return self.policy.choose(domain.option, self.known_in(domain), (domain.low, domain.high))
+
+    def known_in(self, domain: Domain) -> Values:
         fixed = self.policy.design.encoding.fixed(domain.option)
-        known = self.known | {name: np.full(len(domain.low), v) for name, v in fixed.items()}
-        return self.policy.choose(domain.option, known, (domain.low, domain.high))
+        return self.known | {name: np.full(len(domain.low), v) for name, v in fixed.items()}

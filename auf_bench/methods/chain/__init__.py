@@ -1,11 +1,12 @@
 """`cme-chain`: learn each variable's distribution given its parents, and compose them."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from auf_bench.methods.abilities import DEMANDS
 from auf_bench.methods.base import KernelSettings
 from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.network import Learner
@@ -18,6 +19,8 @@ from auf_bench.tables.dataset import Dataset
 
 class CmeChain(KernelSettings):
     """Each variable's conditional distribution, composed along the graph. Nothing to tune."""
+
+    honours: ClassVar = DEMANDS
 
     nonlinear: bool = Field(True, description="for ablation: false keeps mechanisms linear")
     trees: bool = Field(True, description="for ablation: false leaves out the boosted rivals")

@@ -8,7 +8,8 @@ The last factor of ω is a ridge regression of k_u(u_i, ·) on x, so it too is f
 rank, i runs over the centres of the first regression instead of over all rows.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -16,7 +17,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from auf_bench.arrays import Array, Values
-from auf_bench.methods.cme.kernel_sums import maximise_sums
+from auf_bench.methods.cme.kernel_sums import maximise_sums, sums_at
 from auf_bench.models.region import Region
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.numerics.kernels import Basis, gaussian, median_distance
@@ -106,8 +107,7 @@ class Embedding:
         low, high = box
         if not self.free.names:
             return low
-        if fixed:
-            weights = weights * self._kernel(self.a.subset(list(fixed)), fixed, 1)
+        weights = self._given(weights, fixed)
         start, end = (
             self.free.points(dict(zip(self.free.names, side.T, strict=True)), len(side))
             for side in box
@@ -115,6 +115,23 @@ class Embedding:
         best = maximise_sums(weights, self._centres_in(self.free), self.free_basis, (start, end))
         share = np.divide(best - start, end - start, out=np.zeros_like(best), where=end > start)
         return np.asarray(np.clip(low * (1 - share) + high * share, low, high))
+
+    def surface(self, weights: Array, fixed: Values) -> Callable[[Array, Values], Array]:
+        """J (P, K) as a function of P rows of ω and of the continuous actions, each (P, K)."""
+        weights = self._given(weights, fixed)
+        if not self.free.names:
+            return lambda rows, _: weights[rows].sum(axis=1, keepdims=True)
+        collapsed = self.free_basis.collapse(weights)
+
+        def value(rows: Array, free: Values) -> Array:
+            shape = free[self.free.names[0]].shape
+            at = self.free.points({name: a.ravel() for name, a in free.items()}, math.prod(shape))
+            return sums_at(collapsed[rows], self.free_basis.centres, at.reshape(*shape, -1))
+
+        return value
+
+    def _given(self, weights: Array, fixed: Values) -> Array:
+        return weights * self._kernel(self.a.subset(list(fixed)), fixed, 1) if fixed else weights
 
     def _kernel(self, space: Space, actions: Values, n: int) -> Array:
         return gaussian(space.points(actions, n), self._centres_in(space))

@@ -28,7 +28,7 @@ def maximise_sums(weights: Array, points: Array, basis: Basis, box: tuple[Array,
     heaviest = points[np.argpartition(weights, -most, axis=1)[:, -most:]]
     heaviest = np.clip(heaviest, low[:, None], high[:, None])
     spread, spread_values = _screen(collapsed, basis.centres, box)
-    values = np.hstack([_sums(collapsed, basis.centres, heaviest), spread_values])
+    values = np.hstack([sums_at(collapsed, basis.centres, heaviest), spread_values])
     best = values.max(axis=1, keepdims=True)
     values[values < best - _LARGEST_SHORTFALL * np.abs(best)] = -np.inf
     starts, found = distinct_best(np.hstack([heaviest, spread]), values, _MOST_ASCENTS, _SEPARATION)
@@ -60,7 +60,7 @@ def _screen(weights: Array, centres: Array, box: tuple[Array, Array]) -> tuple[A
     for part in blocks(len(low), unit.size, _VALUES_AT_ONCE):
         corner, size = low[part, None], (high - low)[part, None]
         if kernel is None:
-            sums = _sums(weights[part], centres, corner + unit * size)
+            sums = sums_at(weights[part], centres, corner + unit * size)
         else:
             sums = weights[part] @ kernel
         sums[np.arange(len(unit)) >= counts[part, None]] = -np.inf
@@ -84,7 +84,7 @@ def value_and_gradient(weights: Array, owners: Array, centres: Array) -> Differe
     return objective
 
 
-def _sums(weights: Array, centres: Array, at: Array) -> Array:
+def sums_at(weights: Array, centres: Array, at: Array) -> Array:
     """(C, K): each problem's J at its own points (C, K, k)."""
     values = np.empty(at.shape[:2])
     for part in blocks(len(at), at.shape[1] * len(centres)):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from auf_bench.decide.batches import in_batches
 from auf_bench.decide.search import Optimum, search
 from auf_bench.decide.selection import select
 from auf_bench.errors import InputError, listed, unknown
+from auf_bench.methods.abilities import DEMANDS, demands
 from auf_bench.methods.base import KernelSettings
+from auf_bench.methods.cme.benefit import BenefitScale, NetOfCosts, targets
 from auf_bench.methods.cme.estimator import (
     Embedding,
     Estimation,
@@ -38,6 +40,8 @@ _Multiple = Annotated[float, Field(gt=0, description="multiple of the median dis
 class CmeSingle(KernelSettings):
     """The paper's estimator with the confounders left out, so it is confounded."""
 
+    honours: ClassVar = tuple(key for key in DEMANDS if key != "enough")  # J is no probability
+
     ridge_h: PositiveFloat = Field(1e-3, description="ridge of the regression of w on (x, u, a)")
     ridge_x: PositiveFloat = Field(1e-3, description="ridge of the embedding of u given x")
     bandwidth_x: _Multiple = 1.0
@@ -51,7 +55,7 @@ class CmeSingle(KernelSettings):
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "CmePolicy":
         encoding = Encoding.fit(task, rows)
         table = encoding.encode(rows)
-        w = self._surrogate(task, Region.fit(task.goal, encoding, rows), table, len(rows))
+        w, scale = targets(task, rows, self._surrogate(task, encoding, rows, table))
         estimation = Estimation(table, w, self.ridge_h, self.ridge_x, self.rank)
         x = Space(encoding, task.context, self.standardize).fit(table, self.bandwidth_x)
         objectives, warnings = {}, []
@@ -68,14 +72,20 @@ class CmeSingle(KernelSettings):
                 )
         if not all(objective.settled for objective in objectives.values()):
             warnings.append(f"the fit had not settled at rank {MAX_AUTO_RANK}. Set a higher rank.")
-        return CmePolicy(task, encoding, objectives, tuple(dict.fromkeys(warnings)))
+        return CmePolicy(task, encoding, objectives, tuple(dict.fromkeys(warnings)), scale)
 
     def adjustment(self, task: Task, altered: tuple[str, ...]) -> tuple[str, ...]:
         """U, the variables that are averaged over given the context."""
         return ()
 
-    def _surrogate(self, task: Task, region: Region, table: dict[str, Array], n: int) -> Array:
-        parts = [{y: table[y][part] for y in task.outcomes} for part in blocks(n, 1)]
+    def _surrogate(
+        self, task: Task, encoding: Encoding, rows: pd.DataFrame, table: Values
+    ) -> Array:
+        """The probit of the goal's linear sides."""
+        if not task.goal.constraints:
+            return np.ones(len(rows))
+        region, n = Region.fit(task.goal, encoding, rows), len(rows)
+        parts = [{y: table[y][part] for y in region.outcomes} for part in blocks(n, 1)]
         eta = self.eta
         if eta == "auto":
             eta = automatic_eta(sum((region.margins(p) >= 0).all(axis=1).sum() for p in parts) / n)
@@ -111,22 +121,26 @@ class CmePolicy:
     encoding: Encoding
     objectives: dict[tuple[str, ...], Embedding]
     warnings: tuple[str, ...]
+    scale: BenefitScale
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
         width = max(len(objective.alpha) for objective in self.objectives.values())
         return in_batches(self._decide, self.task, contexts, _WEIGHTS_AT_ONCE // width)
 
     def _decide(self, contexts: pd.DataFrame) -> Decisions:
-        scorer = _KernelSum(self, self.encoding.encode(contexts, self.task.context))
+        scorer = _KernelSum(self, contexts)
         feasible = FeasibleSet(self.task, contexts, self.encoding.seen(self.task.options))
         actions, scores, _ = select(search(scorer, feasible), stay=-np.inf)
-        acts = np.isfinite(scores)
+        acts, objective = np.isfinite(scores), self.task.objective
+        if objective.has_units:  # the merit was net of costs
+            scores = self.estimate(contexts, actions)
         return Decisions(
             actions,
             estimate=np.where(acts, scores, 0.0),
             is_probability=False,
             notes=np.where(acts, "ok", "no similar history speaks for any action").tolist(),
             warnings=self.warnings,
+            expected=self.scale.expected(objective, scores),
         )
 
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
@@ -146,14 +160,21 @@ class CmePolicy:
 class _KernelSum:
     """J in a batch of contexts. The options of one altered set, which come together, share ω."""
 
-    def __init__(self, policy: CmePolicy, known: Values) -> None:
-        self.policy = policy
+    def __init__(self, policy: CmePolicy, contexts: pd.DataFrame) -> None:
+        self.policy, self.contexts = policy, contexts
+        known = policy.encoding.encode(contexts, policy.task.context)
         self.weights = lru_cache(1)(lambda altered, n: policy.objectives[altered].weights(known, n))
 
     def best(self, domain: Domain) -> Optimum:
         option, objective = domain.option, self.policy.objectives[domain.option.altered]
         weights = self.weights(option.altered, len(domain.low))
         fixed = self.policy.encoding.fixed(option)
+        if not {"cost", "step", "constraints"}.isdisjoint(demands(task := self.policy.task)):
+            surface = objective.surface(weights, fixed)
+            return NetOfCosts(task, self.contexts, surface, self.policy.scale).best(domain)
         points = objective.maximise(weights, fixed, (domain.low, domain.high))
         value = objective.value(weights, fixed | dict(zip(option.free, points.T, strict=True)))
-        return Optimum(points, np.where(weights.max(axis=1) > 0, value, -np.inf)[:, None])
+        must_act = task.objective.has_units or not task.offers_past_practice
+        return Optimum(
+            points, np.where(must_act | (weights.max(axis=1) > 0), value, -np.inf)[:, None]
+        )
