@@ -49,8 +49,11 @@ def split_sheet(path: Path) -> tuple[Path, str | None]:
     return (path.with_name(found[1]), found[2]) if found and not path.exists() else (path, None)
 
 
-def read_table(path: Path, names: Sequence[str], reading: Reading) -> Table:
-    """The table in a file, whose suffix names its format. `names` help to find its header."""
+def read_table(path: Path, names: Sequence[str], reading: Reading, tidy: bool = True) -> Table:
+    """The table in a file, whose suffix names its format. `names` help to find its header.
+
+    Unless it is to be `tidy`, it keeps its blank rows, totals and notes.
+    """
     path, sheet = split_sheet(path)
     if not path.exists() or path.is_dir():
         raise InputError(f"there is no file {str(path)!r}. Check the path.")
@@ -61,7 +64,7 @@ def read_table(path: Path, names: Sequence[str], reading: Reading) -> Table:
     except Exception as error:  # each library fails on a damaged file in its own ways
         problem = f"cannot read this as a {path.suffix} file ({str(error).strip()[:200]})."
         raise InputError(f"{path}: {problem} Mend it, or save it without a password.") from None
-    return table if path.suffix.lower() in _TYPED else tidied(table)
+    return tidied(table) if tidy and path.suffix.lower() not in _TYPED else table
 
 
 def from_frame(frame: object, source: str) -> Table:
