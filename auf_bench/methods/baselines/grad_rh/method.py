@@ -28,12 +28,9 @@ _DRAWS_AT_ONCE = 1 << 15
 _ON_CENTRE = 1e-5
 
 
-class GradRh(Settings):
-    """Grad-Rh: gradient descent on the distance from simulated outcomes to the goal's centre."""
+class GradRhSettings(Settings):
+    """The networks and the descent, which `olem-rh` shares."""
 
-    form: Literal["network", "linear"] = Field(
-        "network", description="network, or linear for the linear-Gaussian model"
-    )
     loss: LossName = Field("mae", description="mae, mse, insensitive or huber")
     draws: int = Field(256, ge=1, le=100_000, description="noise draws that the descent averages")
     rate: PositiveFloat = Field(0.1, description="Adam's rate for the actions")
@@ -42,23 +39,38 @@ class GradRh(Settings):
     hidden: int = Field(Training.hidden, ge=1, le=4096, description="ReLU units in each network")
     epochs: PositiveInt = Field(Training.epochs, description="the most epochs for each network")
 
-    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "GradRhPolicy":
+    @property
+    def training(self) -> Training:
+        return Training(self.hidden, self.epochs)
+
+    def policy(
+        self, task: Task, rows: pd.DataFrame, rng: np.random.Generator, linear: bool
+    ) -> "GradRhPolicy":
         design = Design.fit(task, rows)
-        if self.form == "linear":
-            return GradRhPolicy(self, design, LinearForm(design), rng)
-        form = NetworkForm(design, Training(self.hidden, self.epochs), rng)
+        form = LinearForm(design) if linear else NetworkForm(design, self.training, rng)
         return GradRhPolicy(self, design, form, rng)
+
+
+class GradRh(GradRhSettings):
+    """Grad-Rh: gradient descent on the distance from simulated outcomes to the goal's centre."""
+
+    form: Literal["network", "linear"] = Field(
+        "network", description="network, or linear for the linear-Gaussian model"
+    )
+
+    def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "GradRhPolicy":
+        return self.policy(task, rows, rng, self.form == "linear")
 
 
 class GradRhPolicy(ParametricPolicy):
     """Options are ranked by simulated success, and then by loss. All share one start and noise."""
 
     def __init__(
-        self, settings: GradRh, design: Design, form: Form, rng: np.random.Generator
+        self, settings: GradRhSettings, design: Design, form: Form, rng: np.random.Generator
     ) -> None:
         super().__init__(design)
         self.settings, self.form = settings, form
-        self.target = Target.fit(design, raw_units=settings.form == "linear")
+        self.target = Target.fit(design, raw_units=isinstance(form, LinearForm))
         self.noise = form.noise(settings.draws, rng)
         self._fresh_noise = form.noise(_ESTIMATE_DRAWS, rng)
         self._start = {name: rng.normal(0, _START_SPREAD) for name in self.task.actions}

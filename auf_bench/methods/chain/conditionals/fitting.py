@@ -60,7 +60,7 @@ class Form:
 
         Choosing `like` another form is quicker: only the kinds of term that it has are sought.
         """
-        atoms, only_atoms = _atoms(sample.values[usable], categorical)
+        atoms, only_atoms = find_atoms(sample.values[usable], categorical)
         if like:
             style = replace(style, flexible=like.flexible)
 
@@ -131,7 +131,7 @@ def fit_mean(sample: Sample, style: Style) -> tuple[Surface, float]:
     return fit.surface(moments), fit.score - constant.score
 
 
-def _atoms(values: Array, categorical: bool) -> tuple[Array, bool]:
+def find_atoms(values: Array, categorical: bool) -> tuple[Array, bool]:
     """The values that carry probability of their own, and whether there are no others."""
     levels, counts = np.unique(values, return_counts=True)
     if categorical:

@@ -1,0 +1,1 @@
+"""OLEM-Rh: a learnt order, and the form of the mechanisms along it."""
