@@ -8,7 +8,9 @@ import pandas as pd
 
 from auf_bench.advice.support.support import relevant_context
 from auf_bench.arrays import Array
-from auf_bench.problem.actions import Discrete, Interval
+from auf_bench.problem.actions import Interval
+from auf_bench.problem.constraints.conflicts import dead_ends
+from auf_bench.problem.constraints.faults import faults
 from auf_bench.problem.decisions import OK
 from auf_bench.problem.task import Task
 
@@ -117,18 +119,15 @@ class Screen:
         return _first(len(contexts), found)
 
     def out_of_bounds(self, rows: pd.DataFrame) -> Array:
-        """OK, or which of a row's actions is neither allowed by the task nor its baseline."""
-        values, found = {name: rows[name].to_numpy() for name in self.task.context}, []
-        baseline = self.task.baseline(rows)
-        for name, action in self.task.actions.items():
-            given = rows[name]
-            if isinstance(action, Discrete):
-                allowed = given.isin(action.values)
-            else:
-                allowed = given.between(*action.limits(values, len(rows)))
-            outside = given.notna() & ~allowed & (given != baseline.get(name, np.nan))
-            found.append((outside.to_numpy(), f"{name} is outside its bounds"))
-        return _first(len(rows), found)
+        """OK, or the bound, step or constraint that a row's actions break."""
+        return _first(len(rows), faults(self.task, rows, rows[list(self.task.actions)]))
+
+    def refusals(self, contexts: pd.DataFrame, unseen: Mapping[str, Array]) -> Array:
+        """As `reasons`, and then the constraints that leave a row no plan."""
+        reasons = self.reasons(contexts, unseen)
+        served = np.flatnonzero(reasons == OK)
+        reasons[served] = _first(len(served), dead_ends(self.task, contexts.iloc[served]))
+        return reasons
 
     def _unknown(
         self, contexts: pd.DataFrame, unseen: Mapping[str, Array]

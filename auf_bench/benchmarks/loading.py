@@ -7,6 +7,7 @@ from pathlib import Path
 
 from auf_bench.benchmarks.benchmark import Benchmark, Equation
 from auf_bench.errors import InputError, unknown, within
+from auf_bench.problem.constraints.conflicts import refuse_conflicts
 from auf_bench.problem.expressions import Expression, Texts
 from auf_bench.problem.graph import ordered
 from auf_bench.problem.task import Task
@@ -37,20 +38,24 @@ def load_benchmark(source: str | Path) -> Benchmark:
 def _load(path: Path) -> Task | Benchmark:
     document = read_document(path)
     with document.locating():
-        spec, objective = read_spec(document.data)
-        if isinstance(spec.graph, str) and not spec.learns_graph:
-            return task_with_graph_file(spec, objective, path.parent / spec.graph)
-        if spec.variables is None:
-            return stated_task(spec, objective)
-        with within("variables"):
-            mechanisms, texts, fitted_digests = _read_variables(spec.variables, path.parent)
-        dag = {name: mechanism.parents for name, mechanism in mechanisms.items()}
-        task = simulated_task(
-            spec, objective, dag, [name for name in dag if texts[name] is not None]
-        )
-        content = [spec.content(), fitted_digests]
-        digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
-        return Benchmark(task, mechanisms, texts, digest, spec.description)
+        loaded = _built(document.data, path)
+        refuse_conflicts(loaded.task if isinstance(loaded, Benchmark) else loaded)
+        return loaded
+
+
+def _built(data: object, path: Path) -> Task | Benchmark:
+    spec, objective = read_spec(data)
+    if isinstance(spec.graph, str) and not spec.learns_graph:
+        return task_with_graph_file(spec, objective, path.parent / spec.graph)
+    if spec.variables is None:
+        return stated_task(spec, objective)
+    with within("variables"):
+        mechanisms, texts, fitted_digests = _read_variables(spec.variables, path.parent)
+    dag = {name: mechanism.parents for name, mechanism in mechanisms.items()}
+    task = simulated_task(spec, objective, dag, [name for name in dag if texts[name] is not None])
+    content = [spec.content(), fitted_digests]
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    return Benchmark(task, mechanisms, texts, digest, spec.description)
 
 
 def _read_variables(

@@ -10,6 +10,7 @@ import pandas as pd
 from auf_bench.arrays import Array, Values
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.problem.actions import Discrete
+from auf_bench.problem.conditions import equated
 from auf_bench.problem.goal import Level
 from auf_bench.problem.syntax import Name
 from auf_bench.problem.task import Task
@@ -95,8 +96,11 @@ def named_levels(task: Task, name: str) -> list[Level]:
 
 
 def _copied_levels(task: Task, name: str) -> list[Level]:
-    """The texts of an action whose baseline is this column, which has to spell them alike."""
-    actions = (task.actions[key] for key, rule in task.baselines.items() if rule.tree == Name(name))
+    """The texts of an action whose baseline is this column, or which is compared with it. The
+    column has to spell them alike."""
+    copies = {key for key, rule in task.baselines.items() if rule.tree == Name(name)}
+    copies |= equated(task.formulas, name)
+    actions = (action for key, action in task.actions.items() if key in copies)
     return [v for a in actions if isinstance(a, Discrete) for v in a.values if isinstance(v, str)]
 
 

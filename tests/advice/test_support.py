@@ -143,14 +143,14 @@ def test_past_practice_outside_the_bounds_is_not_offered(advise, rng):
 
 @pytest.mark.parametrize("method", ["cme-chain", "care"])
 @pytest.mark.parametrize(("baseline", "values"), [("8", [8] * 3), ("8 + x", [7, 8, 9])])
-def test_a_baseline_is_the_comparison_and_is_written_out(advise, rng, method, baseline, values):
+def test_a_baseline_out_of_bounds_is_only_the_comparison(advise, rng, method, baseline, values):
     a = rng.uniform(0, 10, N)
     advisor = advise({"a": a}, 0.3 * a, method, bounds=f"min: 0, max: 5, baseline: {baseline}")
     plan = advisor.recommend(NEW)
     np.testing.assert_allclose(
         plan["p_no_action"], norm.sf(2, 0.3 * np.array(values), 0.6), atol=0.06
     )
-    assert plan["a"].tolist() == (values if method == "cme-chain" else [5] * 3)
+    assert plan["a"].tolist() == [5] * 3
 
 
 def test_baselines_from_the_context_hold_the_other_actions(task_of, rng, cli):
@@ -158,7 +158,7 @@ def test_baselines_from_the_context_hold_the_other_actions(task_of, rng, cli):
         "variables:\n  x: normal(0, 1)\n  now: choice(['basic', 'plus'])\n  a: uniform(0, 4)\n"
         "  plan: choice(['basic', 'plus'])\n  y: 0.4 * a + (plan == 'plus') + normal(0, 0.5)\n"
         "context: [x, now]\ngoal: y >= 1.8\nalter: one\nactions:\n"
-        "  a: {min: 1, max: 3, baseline: 0.9}\n  plan: {values: [basic, plus], baseline: now}"
+        "  a: {min: 0.5, max: 3, baseline: 0.9}\n  plan: {values: [basic, plus], baseline: now}"
     )
     rows = auf_bench.load_benchmark("task.yaml").sample(1500, rng)
     new = pd.DataFrame({"x": 0.0, "now": ["basic", "PLUS"]})

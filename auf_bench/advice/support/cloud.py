@@ -39,9 +39,11 @@ class Cloud:
         radius = max(float(np.quantile(distances, covered, method="lower")), _LEAST_RADIUS * k**0.5)
         return cls(points, whitening, tree, radius, (points.min(axis=0), points.max(axis=0)))
 
-    def holds(self, points: Array) -> Array:
-        """(n,) for points (n, k)."""
-        inside = np.array(((points >= self.box[0] - 1e-6) & (points <= self.box[1] + 1e-6)).all(1))
+    def holds(self, points: Array, overhang: Array | float = 0.0) -> Array:
+        """(n,) for points (n, k), which may lie the shares `overhang` of the ranges beyond them."""
+        low, high = self.box
+        slack = 1e-6 + overhang * (high - low)
+        inside = np.array(((points >= low - slack) & (points <= high + slack)).all(1))
         far = self.tree.query(
             points[inside] @ self.whitening,
             [FEWEST_CASES],

@@ -5,13 +5,15 @@ A rule counts only if it took keeping: rows whose columns are shuffled apart hav
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
-from scipy.linalg import qr
 
 from auf_bench.advice.basis import SAMPLE_ROWS
 from auf_bench.arrays import Array, Values
+from auf_bench.problem.expressions import Expression
+from auf_bench.problem.syntax import Call, Name
 
 # Of the shuffled rows, this many and this share have to break a rule.
 _LEAST_BREAKS, _LEAST_SHARE = 10, 0.01
@@ -33,6 +35,13 @@ class Rule:
         with np.errstate(all="ignore"):
             scale = np.log if self.is_ratio else np.asarray
             return np.asarray(sum(w * scale(values[name]) for name, w in self.weights.items()))
+
+    @property
+    def equality(self) -> Expression:
+        """Σ weight × value == low."""
+        terms = [Call("*", (float(w), Name(name))) for name, w in self.weights.items()]
+        total = reduce(lambda first, second: Call("+", (first, second)), terms)
+        return Expression.of(Call("==", (total, float(self.low))), "a fixed sum")
 
     def holds(self, values: Values) -> Array:
         total = self.total(values)
@@ -97,19 +106,19 @@ class Rules:
             kept = kept & (values[first] * values[second] == 0)
         return kept
 
-    def solved(self, values: Values, free: tuple[str, ...]) -> dict[str, Array]:
-        """Values that meet the fixed sums, for one of the `free` actions to each sum."""
-        matrix = np.array([[rule.weights.get(name, 0.0) for name in free] for rule in self.fixed])
-        if not matrix.any():
-            return {}
-        pivots = qr(matrix, pivoting=True)[2][: np.linalg.matrix_rank(matrix)]
-        misses = [rule.low - rule.total(values) for rule in self.fixed]
-        steps = np.linalg.pinv(matrix[:, pivots])
-        return {
-            free[j]: values[free[j]]
-            + sum(step * miss for step, miss in zip(row, misses, strict=True))
-            for j, row in zip(pivots, steps, strict=True)
-        }
+    def sums(self, free: Collection[str], stated: Collection[Expression]) -> tuple[Expression, ...]:
+        """The fixed sums of `free` actions, as equalities. One that is `stated` in the task holds
+        exactly, so it replaces the history's rough sum of the same columns."""
+        exact = [set(rule.parents) for rule in stated if _is_equality(rule)]
+        return tuple(
+            rule.equality
+            for rule in self.fixed
+            if rule.weights.keys() & free and set(rule.weights) not in exact
+        )
+
+
+def _is_equality(rule: Expression) -> bool:
+    return isinstance(rule.tree, Call) and rule.tree.function == "=="
 
 
 def _forms(past: Values, actions: list[str], context: list[str]) -> Iterator[Rule]:

@@ -1,7 +1,6 @@
 """The history's support: the actions that similar cases really got, as a limit on a search."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +14,12 @@ from auf_bench.advice.support.rules import Rules
 from auf_bench.advice.support.similar import Got, SimilarCases
 from auf_bench.advice.support.tried import Tried
 from auf_bench.arrays import Array, Values
-from auf_bench.problem.actions import Discrete, Interval
+from auf_bench.problem.actions import Discrete, Interval, Option
 from auf_bench.problem.choices import by_altered_set, with_baselines
+from auf_bench.problem.constraints.faults import offers_staying
+from auf_bench.problem.constraints.grids import Grid
 from auf_bench.problem.decisions import OK
-from auf_bench.problem.feasible import Domain
+from auf_bench.problem.feasible import Narrowing, overhang
 from auf_bench.problem.graph import ancestors
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
@@ -61,7 +62,14 @@ class Support:
         self.basis = Featuriser.fit(
             task, self.data.frame, [*self.context, *self.confounders, *task.actions]
         )
-        self.tried = {name: Tried.fit(rows[name].to_numpy()) for name in self.dials}
+        self.tried = {
+            name: Tried.fit(
+                rows[name].to_numpy(),
+                overhang(task, name),
+                bool(getattr(task.actions[name], "step", None)),
+            )
+            for name in self.dials
+        }
         self.numbers = [name for name in self.context if name in self.basis.widths]
         past = {n: rows[n].where(data.has([n])).to_numpy() for n in (*numeric, *self.numbers)}
         self.rules = Rules.fit(past, numeric, self.numbers)
@@ -72,26 +80,30 @@ class Support:
     def _practice(self, causes: list[str]) -> PastPractice:
         return PastPractice.fit(self.basis, self.data, causes, self.dials, self.levels)
 
-    def narrowed(self, domain: Domain, contexts: pd.DataFrame) -> Domain:
-        option, n = domain.option, len(contexts)
+    def narrowing(self, option: Option, contexts: pd.DataFrame) -> Narrowing:
+        n = len(contexts)
         given = self.task.baseline(contexts) | {k: np.full(n, v) for k, v in option.fixed.items()}
         given = {name: values for name, values in given.items() if name not in option.free}
         check = _Check(self, contexts, given, option.free)
-        low, high = domain.low.copy(), domain.high.copy()
+        (low, high), examples, grids = self.task.box(option.free, contexts), [], {}
         for j, name in enumerate(option.free):
-            past = check.past(name)
-            ends = np.maximum(low[:, j], past.min(axis=1)), np.minimum(high[:, j], past.max(axis=1))
-            low[:, j], high[:, j] = self.tried[name].within(*ends)
-        is_open = domain.is_open & (low <= high).all(axis=1) & check.got.astype(bool)
-        low, high = (np.where(is_open[:, None], end, domain.low) for end in (low, high))
-        return Domain(option, low, high, is_open, _Restriction(check, low, high))
+            tried, past = self.tried[name], check.past(name)
+            least, most = tried.widened(past.min(axis=1), past.max(axis=1))
+            ends = np.maximum(low[:, j], least), np.minimum(high[:, j], most)
+            low[:, j], high[:, j] = tried.within(*ends)
+            step = 1.0 if tried.is_whole else None
+            grids[name] = Grid(np.full(n, tried.decimals), step, tried=tried.nearest)
+            examples.append(past)
+        sums = check.rules.sums(option.free, self.task.constraints)
+        starts = np.stack(examples, axis=-1) if examples else np.empty((n, 1, 0))
+        return Narrowing(low, high, check.got.astype(bool), grids, sums, check.passes, starts)
 
     def may_stay(self, contexts: pd.DataFrame) -> Array:
-        """Past practice is on offer where it kept to the bounds for most similar cases."""
+        """Where the task offers it, and past practice kept to the bounds for most similar cases."""
         shares = [
             self._in_bounds[self._everyone(place)].mean() for place in self.similar.places(contexts)
         ]
-        return np.array(shares) >= 0.5
+        return np.asarray((np.array(shares) >= 0.5) & offers_staying(self.task, contexts))
 
     def reasons(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         """For each row, OK or why the history does not support its actions."""
@@ -189,6 +201,15 @@ class _Check:
     def values(self, rows: Array, free: Values) -> dict[str, Array]:
         return {name: column[rows, None] for name, column in self.known.items()} | dict(free)
 
+    def passes(self, rows: Array, points: Array) -> Array:
+        """(P, K): whether the free actions (P, K, k) pass every test."""
+        allowed = np.full(points.shape[:2], True)
+        for holds, _ in self.tests(
+            rows, dict(zip(self.free, np.moveaxis(points, -1, 0), strict=True))
+        ):
+            allowed &= holds
+        return allowed
+
     def tests(self, rows: Array, free: Values) -> list[tuple[Array, str]]:
         """Each test, as (P, K) or what broadcasts to it, with the reason for failing it."""
         support, values = self.support, self.values(rows, free)
@@ -202,39 +223,13 @@ class _Check:
         scaled = [support.basis.scaled(name, values[name]) for name in self.dials]
         points = np.stack(np.broadcast_arrays(np.zeros((len(rows), 1)), *scaled), axis=-1)[..., 1:]
         inside, alike = np.full(points.shape[:2], False), defaultdict(list)
+        beyond = np.array([support.tried[name].overhang for name in self.dials])
         for index, got in enumerate(self.got[rows]):
             alike[id(got)].append(index)
         for members in alike.values():
             if (got := self.got[rows[members[0]]]) and got.cloud:
-                inside[members] = got.cloud.holds(points[members].reshape(-1, len(scaled))).reshape(
-                    len(members), -1
-                )
+                flat = points[members].reshape(-1, len(scaled))
+                inside[members] = got.cloud.holds(flat, beyond).reshape(len(members), -1)
             else:
                 inside[members] = got is not None
         return [*tests, (inside, "similar cases never got these actions")]
-
-
-@dataclass(frozen=True)
-class _Restriction:
-    check: _Check
-    low: Array
-    high: Array
-
-    @property
-    def starts(self) -> Array:
-        pasts = [self.check.past(name) for name in self.check.free]
-        return np.stack(pasts, axis=-1) if pasts else np.empty((len(self.low), 1, 0))
-
-    def __call__(self, rows: Array, points: Array) -> tuple[Array, Array]:
-        check, low, high = self.check, self.low[rows, None], self.high[rows, None]
-        free = {
-            name: check.support.tried[name].nearest(points[..., j]).clip(low[..., j], high[..., j])
-            for j, name in enumerate(check.free)
-        }
-        for name, values in check.rules.solved(check.values(rows, free), check.free).items():
-            free[name] = values.round(check.support.tried[name].decimals + 6)
-        points = np.stack(list(free.values()), axis=-1) if free else points
-        allowed = np.array(((points >= low) & (points <= high)).all(axis=-1))
-        for holds, _ in check.tests(rows, free):
-            allowed = allowed & holds
-        return points.clip(low, high), allowed
