@@ -1,6 +1,6 @@
 """A parsed expression: what it depends on, whether it gives text, and its value."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +45,10 @@ class Expression:
         except ArithmeticError as error:
             raise InputError(f"{error}, in {self.text[:80]!r}.") from None
 
+    def renamed(self, rename: Callable[[str], str]) -> "Expression":
+        """The same expression of other variables. Messages still quote it as it was written."""
+        return Expression.of(_renamed(self.tree, rename), self.text)
+
     @property
     def comparisons(self) -> list[tuple[str, str | float]]:
         """Each variable that stands in an == or != with a written value, and that value."""
@@ -68,6 +72,12 @@ def walk(node: Node) -> Iterator[Node]:
         yield (node := pending.pop())
         if isinstance(node, Call):
             pending.extend(reversed(node.args))
+
+
+def _renamed(node: Node, rename: Callable[[str], str]) -> Node:
+    if isinstance(node, Call):
+        return Call(node.function, tuple([_renamed(arg, rename) for arg in node.args]))
+    return Name(rename(node.name)) if isinstance(node, Name) else node
 
 
 def _evaluate(node: Node, values: Values, noise: Iterator[Array]) -> Any:

@@ -10,6 +10,8 @@ from scipy import special
 
 from auf_bench.arrays import Array
 
+_WHOLE = 2.0**52  # beyond which floats cannot count in ones
+
 
 @dataclass(frozen=True)
 class Function:
@@ -19,6 +21,11 @@ class Function:
     parameters: tuple[str, ...]
     required: int
     is_draw: bool = False
+
+    @property
+    def most(self) -> float:
+        """How many arguments it takes at most."""
+        return np.inf if "..." in self.parameters else len(self.parameters)
 
 
 def _plain(apply: Callable[..., Any], *parameters: str) -> Function:
@@ -53,6 +60,51 @@ def _gamma(u: Array, shape: Any, scale: Any = 1.0) -> Any:
 
 def _bernoulli(u: Array, p: Any) -> Array:
     return np.where((p >= 0) & (p <= 1), u < p, np.nan)
+
+
+def _laplace(u: Array, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+    return loc - _non_negative(scale) * (np.sign(u - 0.5) * np.log1p(-np.abs(2 * u - 1)))
+
+
+def _truncated_normal(u: Array, mean: Any, sd: Any, low: Any, high: Any) -> Any:
+    """Φ⁻¹((1 - u) Φ(a) + u Φ(b)), in logarithms and in the lower tail, where they are precise."""
+    a, b = ((end - mean) / _non_negative(sd) for end in (low, high))
+    side = np.where(a > -b, -1.0, 1.0)
+    below = np.logaddexp(
+        np.log1p(-u) + special.log_ndtr(side * a), np.log(u) + special.log_ndtr(side * b)
+    )
+    drawn = mean + sd * np.where(sd == 0, 0, side * special.ndtri_exp(below))
+    return np.where(low <= high, np.clip(drawn, low, high), np.nan)
+
+
+def _count(u: Array, moments: tuple[Any, Any, Any], cdf: Callable[..., Array], *args: Any) -> Array:
+    """The least whole k with cdf(k) >= u, by steps from the Cornish-Fisher guess.
+
+    `moments` are the mean, the variance, and the third central moment over the variance.
+    """
+    (mean, variance, skew), z = moments, special.ndtri(np.clip(u, 1e-16, 1 - 1e-16))
+    guess = mean + np.sqrt(variance) * z + np.minimum(variance, 1) * skew * (z * z - 1) / 6
+    counts = np.array(np.maximum(np.rint(guess), 0))
+    flat, rest = counts.reshape(-1), [np.broadcast_to(a, counts.shape).ravel() for a in (u, *args)]
+    for step in (1, -1):
+        moving = np.flatnonzero(flat < _WHOLE)
+        while len(moving):
+            k, (level, *given) = flat[moving], (a[moving] for a in rest)
+            wrong = cdf(k, *given) < level if step > 0 else (k > 0) & (cdf(k - 1, *given) >= level)
+            flat[moving := moving[wrong]] += step
+    return flat.reshape(counts.shape)
+
+
+def _poisson(u: Array, mean: Any) -> Array:
+    return _count(u, (mean, _non_negative(mean), 1.0), special.pdtr, mean)
+
+
+def _binomial(u: Array, n: Any, p: Any) -> Array:
+    def cdf(k: Array, n: Array, p: Array) -> Array:
+        return np.where(k < n, special.betainc(n - k, k + 1, 1 - p), 1.0)
+
+    n = np.where((n >= 0) & (n == np.rint(n)) & (p >= 0) & (p <= 1), n, np.nan)
+    return _count(u, (n * p, n * p * (1 - p), 1 - 2 * p), cdf, n, p)
 
 
 def _choice(u: Array, levels: list[Any], probabilities: list[Any] | None = None) -> Array:
@@ -97,8 +149,10 @@ FUNCTIONS = {
     "sigmoid": _plain(special.expit, "x"),
     "floor": _plain(np.floor, "x"),
     "round": _plain(np.rint, "x"),
-    "minimum": _plain(np.minimum, "a", "b"),
-    "maximum": _plain(np.maximum, "a", "b"),
+    "minimum": Function(lambda *args: reduce(np.minimum, args), ("a", "b", "..."), 2),
+    "maximum": Function(lambda *args: reduce(np.maximum, args), ("a", "b", "..."), 2),
+    "sign": _plain(np.sign, "x"),
+    "clip": _plain(np.clip, "x", "low", "high"),
     "where": _plain(np.where, "condition", "if_true", "if_false"),
     "normal": _draw(_normal, "mean", "sd"),
     "uniform": _draw(_uniform, "low", "high"),
@@ -106,6 +160,11 @@ FUNCTIONS = {
     "gamma": _draw(_gamma, "shape", "scale", required=1),
     "exponential": _draw(lambda u, scale=1.0: -_non_negative(scale) * np.log1p(-u), "scale"),
     "lognormal": _draw(lambda u, *args: np.exp(_normal(u, *args)), "mean", "sigma"),
+    "laplace": _draw(_laplace, "mean", "scale"),
+    "student_t": _draw(lambda u, df: special.stdtrit(df, u), "df", required=1),
+    "truncated_normal": _draw(_truncated_normal, "mean", "sd", "low", "high", required=4),
+    "poisson": _draw(_poisson, "mean", required=1),
+    "binomial": _draw(_binomial, "n", "p", required=2),
     "bernoulli": _draw(_bernoulli, "p", required=1),
     "choice": _draw(_choice, "[levels]", "[probabilities]", required=1),
 }

@@ -7,6 +7,7 @@ listed here are accepted, and every number is a float, so no operation can take 
 import ast
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from auf_bench.errors import InputError, unknown
@@ -84,6 +85,29 @@ def parse(text: str) -> Node:
         raise InputError(f"cannot read {text[:80]!r}. {hint}") from None
 
 
+def with_numbers(text: str, numbers: Mapping[str, float]) -> str:
+    """The expression with these numbers in place of their names. A function keeps its name."""
+
+    def swap(token: re.Match[str]) -> str:
+        name = token["word"] or (token["quoted"] or "").strip()
+        if name not in numbers or text[token.end() :].lstrip().startswith("("):
+            return token[0]
+        written = repr(numbers[name]).removesuffix(".0")
+        return f"({written})" if written.startswith("-") else written
+
+    return _TOKEN.sub(swap, text)
+
+
+def lag_name(name: str) -> str:
+    """The variable that holds the value of `name` in the round before."""
+    return f"prev({name})"
+
+
+def lag_source(name: str) -> str | None:
+    """The x of `prev(x)`, or None for any other name."""
+    return name[5:-1] if name.startswith("prev(") and name.endswith(")") else None
+
+
 def _leaf(token: re.Match[str]) -> Node:
     if token["number"]:
         return float(token["number"])
@@ -148,13 +172,25 @@ def _has_chain_or_draw(node: Node) -> bool:
     return is_draw or is_chain or any(map(_has_chain_or_draw, node.args))
 
 
-def _call(callee: Node, args: tuple[Node, ...]) -> Call:
+def _call(callee: Node, args: tuple[Node, ...]) -> Node:
     if not isinstance(callee, Name):
         raise SyntaxError
+    if callee.name == "prev":
+        return _lag(args)
     if callee.name not in FUNCTIONS:
         raise InputError(unknown("function", callee.name, FUNCTIONS))
     function = FUNCTIONS[callee.name]
-    if not function.required <= len(args) <= len(function.parameters):
+    if not function.required <= len(args) <= function.most:
         signature = f"{callee.name}({', '.join(function.parameters)})"
         raise InputError(f"got {len(args)} argument(s) for {signature}.")
     return Call(callee.name, args)
+
+
+def _lag(args: tuple[Node, ...]) -> Name:
+    match args:
+        case (Name(name),) if not lag_source(name):
+            return Name(lag_name(name))
+    raise InputError(
+        "prev takes the name of one variable. To reach further back, or to lag an expression, give "
+        "that a variable of its own."
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,17 +14,13 @@ from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Dag, Graph, ancestors, descendants, given
 from auf_bench.problem.objective import Objective
+from auf_bench.problem.rounds import check_rounds, unroll
+from auf_bench.problem.stages import Stage as Stage
+from auf_bench.problem.stages import at_once, check_schedule, layered_roles, part_of
+from auf_bench.problem.syntax import lag_source
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class Stage:
-    """What is seen, and then the sets of actions that may be set. Setting none is allowed too."""
-
-    see: tuple[str, ...]
-    alter: tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -42,8 +39,10 @@ class Task:
 
     `categorical` names the variables known to be categories; a column of text is one too.
     An action that is not set takes its entry in `baselines`, or else goes on as in the past.
-    That is free unless it `charges_past`, as under `alter: all`.
     Unless it `knows_graph`, `graph` was learnt, or only holds the variables until it is.
+
+    `stage` is the first stage, to which `context`, `allowed_sets` and `options` belong. With
+    `rounds`, the rest describes one round. Stages are numbered from 1.
     """
 
     stage: Stage
@@ -54,18 +53,31 @@ class Task:
     baselines: dict[str, Expression] = field(default_factory=dict)
     recording: Recording = Recording()
     constraints: tuple[Expression, ...] = ()
-    charges_past: bool = True
+    later: tuple[Stage, ...] = ()
+    rounds: int | None = None
+    is_part: bool = False  # made from another task, whose roles, graph and schedule were checked
     knows_graph: bool = True
     # Plain data from which `specs.tasks.restated_task` builds it again, without any file.
     stated: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        self._check_roles()
+        if not self.is_part:
+            self._check_roles()
+        if self.is_staged and not self.is_part:
+            if self.rounds:
+                check_rounds(self)
+            check_schedule(self)
+            self._parts  # noqa: B018 (constructing them checks them)
+        if not self.is_staged:
+            self._check_actions()
+        if not self.is_part:
+            with within("graph"):
+                self._check_graph()
+
+    def _check_actions(self) -> None:
         self._check_bounds()
         self._check_baselines()
         self._check_costs_and_constraints()
-        with within("graph"):
-            self._check_graph()
         with within("actions"):
             enumerate_options(self.actions, self.allowed_sets)
 
@@ -76,6 +88,61 @@ class Task:
     @property
     def allowed_sets(self) -> tuple[tuple[str, ...], ...]:
         return self.stage.alter
+
+    @property
+    def charges_past(self) -> bool:
+        return self.stage.charges_past
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return (self.stage, *self.later)
+
+    @property
+    def is_staged(self) -> bool:
+        return bool(self.later or self.rounds)
+
+    @property
+    def timeline(self) -> tuple[str, ...]:
+        """What is seen or may be set, in the order in which that happens."""
+        return tuple(dict.fromkeys(n for s in self.stages for n in (*s.see, *s.actions)))
+
+    def seen(self, stage: int) -> tuple[str, ...]:
+        """All that is known when this stage decides."""
+        return tuple(name for earlier in self.stages[:stage] for name in earlier.see)
+
+    def done(self, stage: int) -> tuple[str, ...]:
+        """The actions of the stages before this one."""
+        return tuple(name for earlier in self.stages[: stage - 1] for name in earlier.actions)
+
+    def at(self, stage: int) -> "Task":
+        """A one-stage task with that stage's actions, whose context is `seen(stage)`."""
+        if not 1 <= stage <= len(self.stages):
+            raise InputError(f"the task has stages 1 to {len(self.stages)}, got {stage}.")
+        return self._parts[stage - 1] if self.is_staged else self
+
+    @cached_property
+    def _parts(self) -> list["Task"]:
+        return [part_of(self, number + 1) for number in range(len(self.stages))]
+
+    @cached_property
+    def at_once(self) -> "Task":
+        """All stages as one, decided in advance. An InputError says why, if that cannot be."""
+        return at_once(self) if self.later else self
+
+    @property
+    def lags(self) -> dict[str, str]:
+        """Each `prev(x)` of a task with rounds, with its x."""
+        return {name: of for name in self.context if self.rounds and (of := lag_source(name))}
+
+    @cached_property
+    def one_round(self) -> "Task":
+        """A round on its own, with the goal judged on that round alone."""
+        return replace(self, rounds=None, stated=None) if self.rounds else self
+
+    @cached_property
+    def unrolled(self) -> "Task":
+        """The same task without rounds: their stages in a row, as `problem.rounds` names them."""
+        return unroll(self) if self.rounds else self
 
     @property
     def goal(self) -> Goal:
@@ -135,13 +202,14 @@ class Task:
         Blocks are chained with context and altered members first, and then as in `order`.
         """
         order = [*order, *self.variables]
-        first = [n for group in (self.context, altered) for n in order if n in group]
+        groups = [names for s in self.stages for names in (s.see, s.actions)] if self.later else []
+        first = [n for group in groups or (self.context, altered) for n in order if n in group]
         return given(self.graph.chained([*first, *order]), self.context)
 
     def without_graph(self) -> "Task":
         """The roles alone. Nothing is left of the graph, not even the order of its variables."""
-        others = sorted(set(self.variables) - {*self.context, *self.actions, *self.outcomes})
-        graph = Graph.layered(self.context, others, self.actions, self.outcomes)
+        others = sorted(set(self.variables) - {*self.timeline, *self.actions, *self.outcomes})
+        graph = layered_roles(self.stages, self.lags, others, [*self.actions], self.outcomes)
         return replace(self, graph=graph, knows_graph=False)
 
     def adjustment_set(self, altered: Sequence[str]) -> tuple[str, ...]:
@@ -228,7 +296,7 @@ class Task:
                     )
 
     def _check_graph(self) -> None:
-        dag = self.graph.chained([*self.context, *self.actions])
+        dag = self.graph.chained(self.timeline if self.later else [*self.context, *self.actions])
         affected = descendants(dag, self.actions)
         for name in self.context:
             if name in affected:

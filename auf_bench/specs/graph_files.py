@@ -12,6 +12,7 @@ from auf_bench.problem.objective import Objective
 from auf_bench.problem.task import Task
 from auf_bench.specs.dagitty import Edge, Marks, parse_dagitty
 from auf_bench.specs.documents import read_document, read_limited
+from auf_bench.specs.schedule import seen_at_all
 from auf_bench.specs.task_schema import MAX_VARIABLES, TaskFile
 from auf_bench.specs.tasks import outcomes_of, stated_task
 
@@ -45,7 +46,7 @@ def task_with_graph_file(spec: TaskFile, objective: Objective, path: Path) -> Ta
     """The task whose graph is in `path`, with what is hidden there accounted for."""
     from auf_bench.specs.latent import conditioning_graph, project
 
-    roles = [*spec.context, *spec.actions, *outcomes_of(spec, objective)]
+    roles = [*seen_at_all(spec), *spec.actions, *outcomes_of(spec, objective)]
     with within("graph"):
         diagram = read_diagram(path, roles)
         for name in sorted(diagram.latent.intersection(roles)):
@@ -55,6 +56,10 @@ def task_with_graph_file(spec: TaskFile, objective: Objective, path: Path) -> Ta
     if not causes:
         return task
     with within("graph"):
+        if task.is_staged:
+            raise InputError(
+                f"{path.name} has hidden common causes, for which stages and rounds cannot adjust."
+            )
         if spec.mutual:
             raise InputError(f"{path.name} has hidden common causes, so `mutual` cannot be used.")
         parents = conditioning_graph(task, causes)

@@ -2,14 +2,24 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from auf_bench.errors import InputError, unknown
 
 MAX_VARIABLES = 1000
 MAX_GOAL_LINES = 100
+MAX_STAGES = 100
 _LEARN = "learn"
 _OBJECTIVE_KEYS = ("maximize", "minimize", "worth", "enough", "constraints")
+_SCHEDULE_KEYS = ("stages", "rounds", "start")
 
 
 def _as_name(value: Any) -> Any:
@@ -81,6 +91,9 @@ Levels = Annotated[
     Field(min_length=1),
     AfterValidator(distinct),
 ]
+Alter = Annotated[
+    Literal["all", "one"] | Annotated[list[Names], Field(min_length=1)], BeforeValidator(_as_sets)
+]
 
 
 class Schema(BaseModel):
@@ -96,6 +109,11 @@ class ActionEntry(Schema):
     baseline: Annotated[float | str | None, BeforeValidator(_as_level)] = None
     step: PositiveFloat | None = None
     cost: float | str | None = None
+
+
+class StageEntry(Schema):
+    see: Names = Field(default_factory=list)
+    alter: Alter = "all"
 
 
 class FittedEntry(Schema):
@@ -121,10 +139,14 @@ class TaskFile(Schema):
     hidden: Names = Field(default_factory=list)
     categorical: Names = Field(default_factory=list)
     mutual: list[Names] = Field(default_factory=list)
-    alter: Annotated[
-        Literal["all", "one"] | Annotated[list[Names], Field(min_length=1)],
-        BeforeValidator(_as_sets),
-    ] = "all"
+    alter: Alter = "all"
+    stages: Annotated[list[StageEntry], Field(min_length=1, max_length=MAX_STAGES)] | None = None
+    rounds: int | str | None = None
+    start: dict[Name, Annotated[float | str, BeforeValidator(_as_level)]] = Field(
+        default_factory=dict
+    )
+    parameters: dict[Name, float] = Field(default_factory=dict)
+    draws: PositiveInt | None = None
     group: Names = Field(default_factory=list)
     time: Name | None = None
     weight: Name | None = None
@@ -137,8 +159,9 @@ class TaskFile(Schema):
     def content(self) -> dict[str, Any]:
         """What a benchmark's random streams derive from: the equations and what is asked."""
         later = {"description", "others", "group", "time", "weight", "blank_outcome"}
+        later |= {"parameters", "draws"}
         # These keys count only where they are given, so that other files keep their streams.
-        unused = {key for key in _OBJECTIVE_KEYS if not getattr(self, key)}
+        unused = {key for key in (*_OBJECTIVE_KEYS, *_SCHEDULE_KEYS) if not getattr(self, key)}
         actions = {
             name: {"baseline", *(key for key in ("step", "cost") if getattr(entry, key) is None)}
             for name, entry in self.actions.items()

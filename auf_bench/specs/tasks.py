@@ -11,19 +11,31 @@ from auf_bench.problem.actions import Action, Discrete, Interval
 from auf_bench.problem.expressions import Expression
 from auf_bench.problem.graph import Dag, Graph, without
 from auf_bench.problem.objective import Objective
-from auf_bench.problem.syntax import Name
-from auf_bench.problem.task import Recording, Stage, Task
+from auf_bench.problem.stages import layered_roles
+from auf_bench.problem.syntax import Name, lag_source
+from auf_bench.problem.task import Recording, Task
 from auf_bench.specs.objectives import read_constraints, read_objective
+from auf_bench.specs.parameters import with_parameters
+from auf_bench.specs.schedule import (
+    check_lags,
+    read_stages,
+    scheduled,
+    seen_at_all,
+    with_lagged_context,
+)
 from auf_bench.specs.task_schema import ActionEntry, TaskFile
 from auf_bench.validation import validated
 
 _STRUCTURE_KEYS = ("graph", "confounders", "variables")
 
 
-def read_spec(data: object) -> tuple[TaskFile, Objective]:
+def read_spec(
+    data: object, params: Mapping[str, object] | None = None
+) -> tuple[TaskFile, Objective]:
     """The checked keys of a task or benchmark file, and its objective."""
     spec = validated(TaskFile, data)
     _check_structure_keys(spec)
+    spec = scheduled(with_parameters(spec, params or {}))
     return spec, read_objective(spec)
 
 
@@ -33,6 +45,7 @@ def outcomes_of(spec: TaskFile, objective: Objective) -> list[str]:
 
 def stated_task(spec: TaskFile, objective: Objective) -> Task:
     """The task of a file that gives a `graph` or `confounders`."""
+    spec = with_lagged_context(spec)
     if spec.learns_graph:
         return _task(spec, objective, _layered_graph(spec, objective, "others"))
     if spec.graph is None:
@@ -44,7 +57,8 @@ def simulated_task(spec: TaskFile, objective: Objective, dag: Dag, text: Collect
     """The task of a benchmark whose equations have the graph `dag`, and give `text` variables."""
     _require_in("hidden", spec.hidden, dag)
     visible = [name for name in spec.variables or {} if name not in spec.hidden]
-    _require_in("context", spec.context, visible, "visible variable")
+    if spec.stages is None:
+        _require_in("context", spec.context, visible, "visible variable")
     _require_in("mutual", spec.mutual, visible, "visible variable")
     _require_roles_in(spec, objective, visible, "visible variable")
     dag = without(dag, spec.hidden)
@@ -103,6 +117,9 @@ def _check_structure_keys(spec: TaskFile) -> None:
         raise InputError("`mutual` needs a `graph` that is known. Remove it.", ("mutual",))
     if spec.hidden and spec.variables is None:
         raise InputError("only a benchmark, with `variables`, can hide any.", ("hidden",))
+    for key in ("parameters", "draws", "start"):
+        if getattr(spec, key) and spec.variables is None:
+            raise InputError(f"only a benchmark, with `variables`, has `{key}`.", (key,))
     if spec.mutual and spec.confounders is not None:
         raise InputError("`mutual` needs a `graph`; `confounders` already allows it.", ("mutual",))
 
@@ -117,7 +134,9 @@ def _layered_graph(spec: TaskFile, objective: Objective, key: str) -> Graph:
                 "for.",
                 at=(key, index),
             )
-    return Graph.layered(spec.context, between, spec.actions, outcomes)
+    stages = read_stages(spec, seen_at_all(spec))
+    lags = [name for name in spec.context if spec.rounds and lag_source(name)]
+    return layered_roles(stages, lags, between, spec.actions, outcomes)
 
 
 def _listed_graph(spec: TaskFile, objective: Objective) -> Graph:
@@ -155,7 +174,7 @@ def _check_context_spelling(spec: TaskFile, in_graph: list[str], roles: list[str
     mentioned = {*in_graph, *(name for block in spec.mutual for name in block)}
     spare = sorted(mentioned - set(roles))
     for index, name in enumerate(spec.context):
-        if name in mentioned:
+        if name in mentioned or lag_source(name):
             continue
         # x1 and x10 are neighbours in a series, not two spellings.
         others = [n for n in spare if n.rstrip(string.digits) != name.rstrip(string.digits)]
@@ -163,7 +182,7 @@ def _check_context_spelling(spec: TaskFile, in_graph: list[str], roles: list[str
             raise InputError(
                 f"{name!r} is not in the graph. Did you mean {twins[0]!r}? If not, add "
                 f"`{name}: []` to the graph.",
-                at=("context", index),
+                at=("stages", 0, "see", index) if spec.stages else ("context", index),
             )
 
 
@@ -181,6 +200,7 @@ def _blocks(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
 
 def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str] = ()) -> Task:
     _require_in("categorical", spec.categorical, graph.parents)
+    check_lags(spec, graph.parents)
     actions: dict[str, Action] = {}
     baselines = {}
     compared = [pair for rule in objective.formulas for pair in rule.comparisons]
@@ -192,10 +212,11 @@ def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str
             actions[name] = action = _action(entry)
             if entry.baseline is not None:
                 with within("baseline"):
-                    baselines[name] = _baseline(entry.baseline, action, spec.context)
+                    baselines[name] = _baseline(entry.baseline, action, seen_at_all(spec))
         if isinstance(action, Discrete) and isinstance(action.values[0], str):
             categorical.add(name)
-    stage = Stage(tuple(spec.context), _sets(spec))
+    categorical.update(n for n in spec.context if spec.rounds and lag_source(n) in categorical)
+    stage, *later = read_stages(spec, graph.parents)
     recording = Recording(tuple(spec.group), spec.time, spec.weight, spec.blank_outcome)
     task = Task(
         stage,
@@ -206,7 +227,8 @@ def _task(spec: TaskFile, objective: Objective, graph: Graph, text: Iterable[str
         baselines,
         recording,
         read_constraints(spec),
-        charges_past=spec.alter == "all",
+        later=tuple(later),
+        rounds=int(spec.rounds) if spec.rounds else None,
         stated=_stated(spec, graph, text),
     )
     return task.without_graph() if spec.learns_graph else task
@@ -238,23 +260,6 @@ def _action(entry: ActionEntry) -> Action:
         low = Expression.parse(entry.min)
     with within("max"):
         return Interval(low, Expression.parse(entry.max), entry.step)
-
-
-def _sets(spec: TaskFile) -> tuple[tuple[str, ...], ...]:
-    everything = tuple(spec.actions)
-    if isinstance(spec.alter, str):
-        sets = [everything] if spec.alter == "all" else [(name,) for name in everything]
-    else:
-        _require_in("alter", spec.alter, everything, "action")
-        sets = [tuple(n for n in everything if n in names) for names in spec.alter if names]
-    if not sets:
-        raise InputError("no allowed set holds an action. List at least one.", at=("alter",))
-    if spec.confounders is not None and set(sets) != {everything}:
-        raise InputError(
-            "altering only some of the actions needs a `graph`, which says how the others respond.",
-            at=("alter",),
-        )
-    return tuple(dict.fromkeys(sets))
 
 
 def _require_roles_in(
