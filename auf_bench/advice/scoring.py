@@ -10,7 +10,7 @@ import pandas as pd
 from auf_bench.advice.plan import CLASH_SUFFIX, PROBABILITIES, SCORE, SUPPORT
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.benchmark import Benchmark
-from auf_bench.benchmarks.oracle import CONTEXTS_PER_SEARCH, best_actions, require_on_offer
+from auf_bench.benchmarks.oracle import CONTEXTS_PER_SEARCH, best_actions, lacks_plan
 from auf_bench.benchmarks.regret import Yardstick, formula
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.display.table import places_for
@@ -32,7 +32,10 @@ _EXPECTED, _CHANCES = "expected", ("success", "shortfall")
 
 @dataclass(frozen=True)
 class Scores:
-    """The plan's own figures and its true means, in those of its `rows` that could be simulated."""
+    """The plan's own figures and its true means, in those of its `rows` that could be scored.
+
+    A row cannot be if its context is unknown, or if it is left alone where that is not on offer.
+    """
 
     rows: int
     claims: pd.DataFrame
@@ -50,7 +53,7 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
     usable = rows.dropna(subset=list(task.context))
     if usable.empty:
         raise InputError(f"{path}: no row has a whole context that the benchmark knows.")
-    scores, rng = [], rng_for("score", benchmark.digest, seed)
+    scores, idle, rng = [], [], rng_for("score", benchmark.digest, seed)
     for start in range(0, len(usable), CONTEXTS_PER_SEARCH):
         progress("Scoring", start, len(usable))
         batch = usable.iloc[start : start + CONTEXTS_PER_SEARCH]
@@ -60,10 +63,10 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
         )
         try:
             planned = checked(Decisions(actions), task, contexts, trusted=True)
-            require_on_offer(benchmark, contexts, planned.actions)
         except InputError as error:
             first = table.frame.index[batch.index[0]]
             raise InputError(f"{path}: {error} (Context 0 is row {first}.)") from None
+        idle.append(lacks_plan(benchmark, contexts, planned.actions))
         rivals = (
             planned.actions,
             best_actions(benchmark, contexts, rng)[0],
@@ -71,8 +74,10 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
         )
         worlds = Worlds.draw(benchmark, contexts, _DRAWS, rng)
         scores.append([worlds.judge(actions) for actions in rivals])
-    own, oracle, no_action = (Means(*parts) for parts in np.concatenate(scores, axis=-1))
-    given = usable[claims].rename(columns={expected: _EXPECTED})
+    if not (kept := ~np.concatenate(idle)).any():
+        raise InputError(f"{path}: every row is left alone, which the benchmark does not offer.")
+    own, oracle, no_action = (Means(*parts) for parts in np.concatenate(scores, -1)[..., kept])
+    given = usable.loc[kept, claims].rename(columns={expected: _EXPECTED})
     return Scores(len(rows), given, own, Yardstick(task.objective, oracle, no_action))
 
 
@@ -102,7 +107,7 @@ def score_summary(scores: Scores) -> dict[str, str]:
         lines["Share of the best gain"] = f"{(own - alone) / (best - alone):z.1%}"
     for heading, claim, name in (
         ("Claimed", "p_success", "success"),
-        ("Claimed `expected`", _EXPECTED, _EXPECTED),
+        ("Claimed quantity", _EXPECTED, _EXPECTED),
     ):
         if name in means and claim in scores.claims and (said := scores.claims[claim]).count():
             gap, form = (said - truth["This plan"][name].to_numpy()).abs(), f"z,.{places[name]}f"

@@ -8,7 +8,6 @@ from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.decide.search import SimulatedScorer, search
 from auf_bench.decide.selection import select
-from auf_bench.errors import InputError
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.evolution import Effort
 from auf_bench.numerics.scales import log_width
@@ -30,21 +29,19 @@ def best_actions(
     feasible = FeasibleSet(task, contexts, task.options)
     alone = scorer.means(LEAVE_ALONE, _DRAWS[-1], np.arange(len(contexts)), {})
     stay = np.where(feasible.may_stay, task.objective.merit(*alone)[:, 0], -np.inf)
-    return select(search(scorer, feasible), stay if task.offers_past_practice else -np.inf)[:2]
+    return select(search(scorer, feasible), stay)[:2]
 
 
-def require_on_offer(benchmark: Benchmark, contexts: pd.DataFrame, actions: pd.DataFrame) -> None:
-    """Refuse to do nothing where that is not on offer, unless the oracle finds nothing else."""
-    task = benchmark.task
-    may_stay = FeasibleSet(task, contexts, task.options).may_stay & task.offers_past_practice
-    rows = np.flatnonzero(actions.isna().all(axis=1) & ~may_stay)
+def lacks_plan(benchmark: Benchmark, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
+    """Which contexts are left alone where that is not on offer, and the oracle finds what is."""
+    task, rng = benchmark.task, np.random.default_rng(0)
+    may_stay = FeasibleSet(task, contexts, task.options).may_stay
+    lacks: Array = actions.isna().to_numpy().all(axis=1) & ~may_stay
+    rows = np.flatnonzero(lacks)
     for part in blocks(len(rows), 1, CONTEXTS_PER_SEARCH):
-        best, _ = best_actions(benchmark, contexts.iloc[rows[part]], np.random.default_rng(0))
-        for row in rows[part][best.notna().any(axis=1)]:
-            raise InputError(
-                f"context {row} is left alone, which is not on offer there: an action with a cost "
-                "or a constraint has to be set, unless it has a baseline that is allowed."
-            )
+        best, _ = best_actions(benchmark, contexts.iloc[rows[part]], rng)
+        lacks[rows[part]] = best.notna().any(axis=1)
+    return lacks
 
 
 class _Truth(SimulatedScorer):

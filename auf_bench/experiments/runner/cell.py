@@ -10,10 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import psutil
 
 from auf_bench.arrays import Array
+from auf_bench.errors import InputError
 from auf_bench.experiments.runner.jobs import Record
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.methods.registry import NO_ACTION, build_method, method_class
@@ -27,7 +29,7 @@ def prepare_cell(
     scenario: Scenario, name: str, params: dict[str, Any], n_train: int, measure_memory: bool
 ) -> Callable[[], Record]:
     """Import the method and draw its data. It gets copies, which it is free to change."""
-    from auf_bench.benchmarks.oracle import require_on_offer  # planning does without scipy.stats
+    from auf_bench.benchmarks.oracle import lacks_plan  # planning does without scipy.stats
 
     task = scenario.benchmark.task
     method_class(name)
@@ -45,8 +47,14 @@ def prepare_cell(
         memory = peak()
         trusted = type(policy).__module__.startswith("auf_bench.methods.")
         decisions = checked(answer, task, scenario.contexts, trusted)
-        if name != NO_ACTION:
-            require_on_offer(scenario.benchmark, scenario.contexts, decisions.actions)
+        idle = name != NO_ACTION and lacks_plan(
+            scenario.benchmark, scenario.contexts, decisions.actions
+        )
+        if np.any(idle):
+            raise InputError(
+                f"context {np.argmax(idle)} is left alone, which is not on offer there: an action "
+                "with a cost or a constraint has to be set, unless its baseline is allowed."
+            )
         return {
             **costs,
             "peak_memory_mb": memory,
