@@ -17,6 +17,7 @@ from auf_bench.problem.expressions import Expression
 _POINTS_AT_ONCE = 8192  # keeps the projection's arrays in the processor's cache
 _TRIES = (1, 16, 1024)  # starts, in rounds, before a context counts as having no feasible point
 _DIGITS = (2, 3, 4, 5, 6, 8, 10, 12)  # tried in turn on a value that has to leave its grid
+_BISECTIONS = 20  # which end within a millionth of the box's width
 _EXACT = 1e-15  # in widths of the box: as near as floats get
 
 
@@ -101,6 +102,8 @@ class Restriction:
         left = np.flatnonzero(~self._meets(rules, owners, rounded))
         movable = np.tile(np.isin(range(len(self.grids)), order), (len(left), 1))
         points, goes_on = project(self._form, self.boxes.take(owners[left]), rounded[left], movable)
+        if not all(boundary.is_linear for boundary in self._form.boundaries):
+            points = self._drawn_back(owners[left], points, rounded[left])
         for j in (*order, None):
             rounded[left] = np.where(movable, self._on_grids(owners[left], points), points)
             goes_on &= ~self._meets(rules, owners[left], rounded[left])
@@ -113,6 +116,18 @@ class Restriction:
                 goes_on = is_rounded | (self.grids[j].step is None)
         rounded[left] = self._off_grids(owners[left], points, movable)
         return rounded
+
+    def _drawn_back(self, owners: Array, points: Array, origins: Array) -> Array:
+        """Newton's steps overshoot a concave boundary. Bisect the way back to the `origins`."""
+        rules, points = (*self.constraints, *self.sums), points.copy()
+        rows = np.flatnonzero(self._meets(rules, owners, points))
+        inside, outside = points[rows], origins[rows]
+        for _ in range(_BISECTIONS):
+            middle = (inside + outside) / 2
+            is_met = self._meets(rules, owners[rows], middle)[:, None]
+            inside, outside = np.where(is_met, middle, inside), np.where(is_met, outside, middle)
+        points[rows] = inside
+        return points
 
     def _with_one_rounded(
         self, owners: Array, points: Array, movable: Array, j: int
