@@ -43,7 +43,7 @@ class GoalAxis:
 
 
 @dataclass(frozen=True)
-class Features:
+class EncodedRows:
     """The training rows, encoded, whatever the goal is."""
 
     task: Task
@@ -52,7 +52,7 @@ class Features:
     shares: dict[str, Array]  # how often each level of each category occurs
 
     @classmethod
-    def fit(cls, task: Task, rows: pd.DataFrame) -> "Features":
+    def fit(cls, task: Task, rows: pd.DataFrame) -> "EncodedRows":
         encoding = Encoding.fit(task, rows)
         table, shares = encoding.encode(rows), {}
         for name, column in encoding.columns.items():
@@ -85,7 +85,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Design(Features):
+class Design(EncodedRows):
     """`region` is the goal on y, the standardised `quantities`, with sides of unit length."""
 
     quantities: tuple[GoalAxis, ...]
@@ -93,7 +93,7 @@ class Design(Features):
 
     @classmethod
     def fit(cls, task: Task, rows: pd.DataFrame) -> "Design":
-        plain = Features.fit(task, rows)
+        plain = EncodedRows.fit(task, rows)
         encoding, table, shares = plain.encoding, plain.table, plain.shares
         terms, fitted = task.goal.terms, Region.fit(task.goal, encoding, rows)
         quantities = [GoalAxis.fit(t, encoding.columns[t.name], table[t.name]) for t in terms]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from auf_bench.arrays import Array, Values
-from auf_bench.models.design import Design, Features
+from auf_bench.models.design import Design, EncodedRows
 from auf_bench.models.forward import forward, needed
 from auf_bench.numerics.batching import blocks
 
@@ -44,7 +44,7 @@ class Response:
 
 
 @dataclass(frozen=True)
-class Equation:
+class LinearEquation:
     """features = sum of the parents' features times their slopes + noise times `spread`."""
 
     slopes: dict[str, Array]
@@ -82,11 +82,11 @@ class LinearEquations:
     (divisor N). A regression on those columns is the regression on the rows, with an intercept.
     """
 
-    design: Features
+    design: EncodedRows
     factor: dict[str, Array]
 
     @classmethod
-    def fit(cls, design: Features) -> Self:
+    def fit(cls, design: EncodedRows) -> Self:
         names = design.task.variables
         edges = np.cumsum([design.width(name) for name in names])
         width = int(edges[-1])
@@ -96,10 +96,12 @@ class LinearEquations:
         columns = np.split(factor / np.sqrt(design.n_rows), edges[:-1], axis=1)
         return cls(design, dict(zip(names, columns, strict=True)))
 
-    def equations(self, altered: Sequence[str], cut: Sequence[str] = ()) -> dict[str, Equation]:
+    def equations(
+        self, altered: Sequence[str], cut: Sequence[str] = ()
+    ) -> dict[str, LinearEquation]:
         """The equations, parents first, and then empty ones for the altered and the `cut`."""
         given, dag = (*cut, *altered), self.design.task.dag(altered)
-        equations = {name: Equation({}, np.empty(0)) for name in given}
+        equations = {name: LinearEquation({}, np.empty(0)) for name in given}
         return {
             name: self._regress(name, dag[name]) for name in dag if name not in given
         } | equations
@@ -124,7 +126,7 @@ class LinearEquations:
             columns = {n: _given(v, evidence, edges[len(given)]) for n, v in columns.items()}
         return Effects({name: self.design.width(name) for name in (*given, *seen)}, columns)
 
-    def _regress(self, name: str, parents: tuple[str, ...]) -> Equation:
+    def _regress(self, name: str, parents: tuple[str, ...]) -> LinearEquation:
         residual = self.factor[name]
         slopes: dict[str, Array] = {}
         if parents:
@@ -134,7 +136,7 @@ class LinearEquations:
             residual = residual - inputs @ solution
             edges = np.cumsum([self.design.width(parent) for parent in parents])[:-1]
             slopes = dict(zip(parents, np.split(solution, edges), strict=True))
-        return Equation(slopes, _triangle(residual))
+        return LinearEquation(slopes, _triangle(residual))
 
 
 @dataclass(frozen=True)

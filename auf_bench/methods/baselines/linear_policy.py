@@ -13,7 +13,7 @@ from auf_bench.decide.search import Optimum
 from auf_bench.methods.baselines.parametric import ParametricPolicy
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.models.design import Design
-from auf_bench.models.linear import LinearGaussian
+from auf_bench.models.linear import LinearGaussian, Response
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.sobol import even_uniforms
 from auf_bench.problem.actions import Option
@@ -73,6 +73,16 @@ class Margins:
         return shares
 
 
+def margins_under(
+    response: Response, free: tuple[str, ...], known: Values, n: int
+) -> tuple[Margins, Array]:
+    """The margins in the actions `free`, and the slack (n, sides) where those are zero."""
+    region = response.design.region
+    margins = Margins.of(region.matrix, response.effect(free), response.root)
+    slack = region.bounds - np.einsum("nq,sq->ns", response.mean(known, n), region.matrix)
+    return margins, slack / margins.spread
+
+
 def log_mass(lower: Array, upper: Array) -> Array:
     """log(Φ(upper) - Φ(lower)), accurate far out in either tail."""
     flip = upper > -lower
@@ -114,12 +124,7 @@ class LinearPolicy(ParametricPolicy):
         return margins.share(slack, self._normals)
 
     def margins(self, option: Option, known: Values, n: int) -> tuple[Margins, Array]:
-        response, design = self.model.response(option.altered), self.design
-        margins = Margins.of(design.region.matrix, response.effect(option.free), response.root)
-        slack = design.region.bounds - np.einsum(
-            "nq,sq->ns", response.mean(known, n), design.region.matrix
-        )
-        return margins, slack / margins.spread
+        return margins_under(self.model.response(option.altered), option.free, known, n)
 
 
 @dataclass(frozen=True)
