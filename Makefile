@@ -8,7 +8,7 @@ REFERENCE := results/reference
 RUN := $(BIN)/auf-bench run --replace $(if $(JOBS),--jobs $(JOBS))
 
 PAPER := table1 bank-case sensitivity consistency surrogate graphs nhanes-validation scalability
-OURS := stress pitfalls calibration learning ablation
+OURS := stress pitfalls calibration learning ablation objectives
 
 .PHONY: help quick test test-lowest lint gate gate-reference reproduce tuning studies publish speed speed-peer
 .NOTPARALLEL:

@@ -8,7 +8,9 @@ variables:
   cure: >-
     round(100 * sigmoid(1.5 * log(minutes / 16 * 80 / thickness) + (heat - 170) / 16
     - 0.03 * (humidity - 50) + 0.6 * (resin == "epoxy") + normal(0, 0.3)))
-  gloss: round(88 - 14 * exp((heat - 190) / 22) * minutes / 18 - 0.15 * (humidity - 50) + normal(0, 3))
+  gloss: >-
+    round(90 - 14 * exp((heat - 190) / 22) - 6 * (minutes / 18) ** 3 - 0.15 * (humidity - 50)
+    + normal(0, 3))
   finish: >-
     choice(["smooth", "textured", "blistered"], [0.7 * sigmoid((195 - heat) / 9),
     0.3 * sigmoid((195 - heat) / 9), sigmoid((heat - 195) / 9)])

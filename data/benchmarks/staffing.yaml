@@ -10,9 +10,9 @@ variables:
     + where(ward == "medical", 1.1, 0.4) * aides ** 0.8)) ** 1.2) / 10
 context: [ward, patients]
 actions:
-  nurses: {min: 1, max: 9, step: 1}
-  aides: {min: 0, max: 8, step: 1}
+  nurses: {min: 1, max: 9, step: 1, baseline: floor(patients / 6)}   # the standing rota
+  aides: {min: 0, max: 8, step: 1, baseline: 2}
 constraints:
-  - 400 * nurses + 170 * aides <= 1000 + 60 * patients
+  - 400 * nurses + 170 * aides <= 1200 + 65 * patients
   - aides <= nurses
 goal: [wait <= 10]
