@@ -1,12 +1,12 @@
 """Deciding many contexts a batch at a time, so that memory does not grow with them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from auf_bench.arrays import Array
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import Decisions
@@ -19,14 +19,26 @@ def in_batches(
     parts = [decide(contexts.iloc[batch]) for batch in blocks(len(contexts), 1, size)]
     if not parts:
         return Decisions(left_alone(task, 0), np.empty(0), notes=[])
-    joined: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name, value in vars(parts[0]).items()
-        if isinstance(value, np.ndarray)
-    }
+    return joined(parts)
+
+
+def joined(parts: Sequence[Decisions]) -> Decisions:
+    arrays = {n: np.concatenate([getattr(part, n) for part in parts]) for n in _arrays(parts[0])}
     return replace(
-        parts[0],
+        parts[0].with_arrays(**arrays),
         actions=pd.concat([part.actions for part in parts], ignore_index=True),
         notes=[note for part in parts for note in part.notes or ()] or None,
-        **joined,
     )
+
+
+def taken(decisions: Decisions, rows: Array) -> Decisions:
+    """The decisions at the positions `rows`, which may repeat."""
+    return replace(
+        decisions.with_arrays(**{n: getattr(decisions, n)[rows] for n in _arrays(decisions)}),
+        actions=decisions.actions.iloc[rows].reset_index(drop=True),
+        notes=decisions.notes and np.array(decisions.notes, dtype=object)[rows].tolist(),
+    )
+
+
+def _arrays(decisions: Decisions) -> list[str]:
+    return [name for name, value in vars(decisions).items() if isinstance(value, np.ndarray)]

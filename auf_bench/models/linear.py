@@ -103,7 +103,7 @@ class LinearEquations:
         given, dag = (*cut, *altered), self.design.task.dag(altered)
         equations = {name: LinearEquation({}, np.empty(0)) for name in given}
         return {
-            name: self._regress(name, dag[name]) for name in dag if name not in given
+            name: self.regress(name, dag[name]) for name in dag if name not in given
         } | equations
 
     def effects(self, altered: Sequence[str], seen: Sequence[str], of: Sequence[str]) -> Effects:
@@ -126,7 +126,7 @@ class LinearEquations:
             columns = {n: _given(v, evidence, edges[len(given)]) for n, v in columns.items()}
         return Effects({name: self.design.width(name) for name in (*given, *seen)}, columns)
 
-    def _regress(self, name: str, parents: tuple[str, ...]) -> LinearEquation:
+    def regress(self, name: str, parents: tuple[str, ...]) -> LinearEquation:
         residual = self.factor[name]
         slopes: dict[str, Array] = {}
         if parents:
