@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auf_bench.advice.calibration import Calibration
+from auf_bench.advice.calibration import Calibration, worst
 from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
@@ -20,6 +20,7 @@ from auf_bench.advice.support.support import Support
 from auf_bench.advice.threads import one_thread
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
+from auf_bench.methods.abilities import require_able
 from auf_bench.methods.base import Estimator, Policy
 from auf_bench.numerics.batching import blocks, spread_rows
 from auf_bench.problem.choices import left_alone
@@ -53,6 +54,7 @@ class Advisor:
     @classmethod
     @one_thread()
     def fit(cls, task: Task, history: Rows, recipe: Recipe, reading: Reading) -> "Advisor":
+        require_able(recipe.name, recipe.method, task, granted=("step", "constraints"))
         for name in task.actions:
             if fold(name) in (*PROBABILITIES, SCORE, SUPPORT):
                 raise InputError(f"the plan has its own column {name!r}. Rename that action.")
@@ -61,6 +63,13 @@ class Advisor:
         except InputError as error:
             text = str(error).removeprefix(f"{history.source}: ")
             raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
+        return cls.of(task, history, evidence, recipe, reading)
+
+    @classmethod
+    @one_thread()
+    def of(
+        cls, task: Task, history: Rows, evidence: Evidence, recipe: Recipe, reading: Reading
+    ) -> "Advisor":
         support, planners = Support(evidence.task, evidence.data), list[Planner]()
         for own, data in readings(evidence.task, evidence.data):
             # A method that cannot judge another plan has to go by the first, cautious, reading.
@@ -85,10 +94,8 @@ class Advisor:
 
     @property
     def calibration(self) -> Calibration | str:
-        """The held-out check of the reading that did worst, or why there is none."""
-        checks = [planner.calibration for planner in self.planners]
-        made = [check for check in checks if isinstance(check, Calibration)]
-        return max(made, key=lambda c: (c.is_off, c.gap - c.gap_by_luck)) if made else checks[0]
+        """The held-out check that went worst, or why there is none."""
+        return worst([check for planner in self.planners for check in planner.calibrations])
 
     @property
     def findings(self) -> dict[str, str]:
@@ -96,13 +103,19 @@ class Advisor:
         found, stated = dict(self.evidence.findings), self.task.recording.blank_outcome
         if blanks := int((~self.evidence.data.has(self.task.outcomes)).sum()):
             readings = [planner.task.recording.blank_outcome for planner in self.planners]
+            missed = ["as misses"] * bool(self.task.goal) + [
+                "as 0"
+            ] * self.task.objective.has_quantity
             text = (
-                "count as misses" if readings[0] == "miss" else "say nothing of how the case went"
+                f"count {' and '.join(missed)}"
+                if readings[0] == "miss"
+                else "say nothing of how the case went"
             )
             if len(readings) > 1:
                 text = (
-                    "may be misses or merely unrecorded, so the plan goes by the smaller gain of "
-                    "the two readings, and its intervals span both"
+                    f"may be {'misses' if self.task.goal else 'zeros'} or merely unrecorded, so "
+                    "the plan goes by the smaller gain of the two readings, and its intervals span "
+                    "both"
                 )
             advice = ". `blank_outcome` in the task settles it" * (stated is None)
             found["Blank outcomes"] = f"{blanks:,}; they {text}{advice}"
@@ -161,7 +174,14 @@ class Advisor:
         within, beyond = (scenarios.decide(extrapolate) for extrapolate in (False, True))
         if not within.is_probability:
             return 0.0
-        return float(np.nan_to_num(np.asarray(beyond.estimate) - within.estimate).mean())
+        objective = self.task.objective
+        # Under `enough` alone, only a chance that falls short is worth raising.
+        gauge = (
+            objective.utility
+            if objective.has_units
+            else lambda p, *_: np.minimum(p, objective.enough or 1)
+        )
+        return float(np.nan_to_num(gauge(*beyond.means) - gauge(*within.means)).mean())
 
     def scenarios(self, contexts: pd.DataFrame) -> Scenarios:
         contexts = contexts[list(self.task.context)].reset_index(drop=True)

@@ -5,7 +5,7 @@ the chance under setting it. The two agree once its causes are known too. Each f
 fitted to a task whose context also holds everything that comes before the actions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,8 +19,10 @@ from auf_bench.advice.support.support import relevant_context
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.methods.base import Estimator, HeldOut, Policy
-from auf_bench.problem.choices import by_altered_set, left_alone
+from auf_bench.problem.choices import by_altered_set, left_alone, observed
+from auf_bench.problem.decisions import Z90
 from auf_bench.problem.graph import descendants
+from auf_bench.problem.objective import Measure, unit_of
 from auf_bench.problem.task import Stage, Task
 from auf_bench.tables.dataset import FOLDS, Dataset
 
@@ -35,7 +37,8 @@ _MOST_SEARCHED = 20_000
 
 @dataclass(frozen=True)
 class Calibration:
-    """Held-out rows: the chance given to each, and whether it met the goal.
+    """Held-out rows: the chance given to each, and whether it met the goal; or, for the measure
+    `expected`, the quantity that was predicted and the one that came about.
 
     Rows of one group have the `correlation` of their residuals.
     """
@@ -44,23 +47,28 @@ class Calibration:
     data: Dataset
     predicted: Array
     correlation: float = 0.0
+    measure: Measure = "chance"
+
+    @cached_property
+    def unit(self) -> float:
+        return 1.0 if self.measure == "chance" else unit_of(self.met)
 
     @cached_property
     def met(self) -> Array:
-        rows = self.data.frame
-        return self.task.objective.value({n: rows[n].to_numpy() for n in self.task.outcomes})
+        return observed(self.task, self.data.frame, self.measure)
 
     @property
     def groups(self) -> pd.DataFrame:
-        """Equal groups by chance: its mean, and the success rate with a 90% interval."""
+        """Equal groups by estimate: its mean, and the observed one with a 90% interval."""
         found = []
         for rows in self._bins:
-            predicted, observed, size = (value.item() for value in self._rates(rows[None]))
-            n = max(round(size), 1)
-            interval = binomtest(round(observed * n), n).proportion_ci(0.9, "wilson")
-            found.append(
-                (predicted, observed, min(interval[0], observed), max(interval[1], observed))
-            )
+            predicted, mean, size = (value.item() for value in self._rates(rows[None]))
+            if self.measure == "chance":
+                n = max(round(size), 1)
+                low, high = binomtest(round(mean * n), n).proportion_ci(0.9, "wilson")
+            else:
+                low, high = mean + np.array([-Z90, Z90]) * self._error(rows[None], size)
+            found.append((predicted, mean, min(low, mean), max(high, mean)))
         return pd.DataFrame(found, columns=["predicted", "observed", "low", "high"])
 
     @property
@@ -79,7 +87,9 @@ class Calibration:
         """Whether the chances fail as a whole. The gap's own deviation is √((π/2 - 1) / groups)
         times its mean."""
         deviation = self.gap_by_luck * np.sqrt((np.pi / 2 - 1) / len(self._bins))
-        return bool(self.gap > self.gap_by_luck + max(_TOLERATED_GAP, _CLEARLY * deviation))
+        return bool(
+            self.gap > self.gap_by_luck + max(_TOLERATED_GAP * self.unit, _CLEARLY * deviation)
+        )
 
     def fails(self, contexts: pd.DataFrame, actions: pd.DataFrame, chances: Array) -> Array:
         """Whether held-out rows like each of these went clearly otherwise than predicted: those
@@ -92,9 +102,9 @@ class Calibration:
             )
             for tree, points in zip(self._trees(altered), views, strict=True):
                 near = tree.query(np.nan_to_num(points), range(1, count + 1), eps=0.5)[1]
-                predicted, observed, size = self._rates(near)
-                tolerated = _TOLERATED_GAP + _CLEARLY * self._error(near, size)
-                fails[rows] |= np.abs(predicted - observed) > tolerated
+                predicted, mean, size = self._rates(near)
+                tolerated = _TOLERATED_GAP * self.unit + _CLEARLY * self._error(near, size)
+                fails[rows] |= np.abs(predicted - mean) > tolerated
         return fails
 
     @cached_property
@@ -107,8 +117,8 @@ class Calibration:
         names = [name for name in self._basis.columns if name in self.task.context]
         context = self._basis.linear(contexts, names) / np.sqrt(max(len(names), 1))
         return [
-            np.column_stack([actions, context, chances]),
-            np.column_stack([actions, 8 * chances]),
+            np.column_stack([actions, context, chances / self.unit]),
+            np.column_stack([actions, 8 * chances / self.unit]),
         ]
 
     def _trees(self, altered: tuple[str, ...]) -> list[KDTree]:
@@ -138,11 +148,13 @@ class Calibration:
             groups = self.data.groups[rows]
             sizes = rankdata(groups, "max", axis=1) - rankdata(groups, "min", axis=1)
             size = size / (1 + sizes.mean(axis=1) * self.correlation)
-        predicted, observed = (np.average(v[rows], 1, weights) for v in (self.predicted, self.met))
-        return predicted, observed, size
+        predicted, mean = (np.average(v[rows], 1, weights) for v in (self.predicted, self.met))
+        return predicted, mean, size
 
     def _error(self, rows: Array, size: Array) -> Array:
         chances = self.predicted[rows]
+        if self.measure == "expected":
+            return np.asarray(np.sqrt((self.met[rows] - chances).var(axis=1) / size))
         return np.asarray(np.sqrt((chances * (1 - chances)).mean(axis=1) / size))
 
     @property
@@ -152,6 +164,12 @@ class Calibration:
         return float(
             1 - np.mean((self.predicted - self.met) ** 2) / variance if variance else np.nan
         )
+
+
+def worst(checks: Sequence[Calibration | str]) -> Calibration | str:
+    """The check that went worst, or why there is none."""
+    made = [check for check in checks if isinstance(check, Calibration)]
+    return max(made, key=lambda c: (c.is_off, (c.gap - c.gap_by_luck) / c.unit), default=checks[0])
 
 
 def observed_task(task: Task) -> Task | None:
@@ -171,7 +189,10 @@ def observed_task(task: Task) -> Task | None:
         elif name not in affected:
             context.append(name)
     altered = tuple(name for name in task.actions if name in tested)
-    return replace(task, stage=Stage(tuple(context), (altered,)), baselines={}) if altered else None
+    if not altered:
+        return None
+    stage, objective = Stage(tuple(context), (altered,)), replace(task.objective, costs={})
+    return replace(task, stage=stage, objective=objective, baselines={}, constraints=())
 
 
 def cross_validate(

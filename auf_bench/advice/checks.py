@@ -9,6 +9,7 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.problem.actions import Discrete
+from auf_bench.problem.expressions import Texts
 from auf_bench.problem.goal import Constraint
 from auf_bench.problem.task import Task
 
@@ -22,7 +23,8 @@ _UNITS = "Check that the task and the table use one unit (a percentage or a frac
 def check_history(task: Task, rows: pd.DataFrame) -> list[str]:
     """Refuse rows that cannot answer the task, and return warnings about ones that barely can."""
     _check_size(rows)
-    values = {name: rows[name].to_numpy() for name in (*task.context, *task.outcomes)}
+    values = {name: rows[name].to_numpy() for name in (*task.context, *task.objective.names)}
+    _check_formulas(task, rows)
     warnings = []
     for name, action in task.actions.items():
         if (rows[name] == rows[name].iloc[0]).all():
@@ -41,6 +43,32 @@ def check_history(task: Task, rows: pd.DataFrame) -> list[str]:
 
 def _shown(value: object) -> str:
     return repr(value) if isinstance(value, str) else f"{value:g}"
+
+
+def _check_formulas(task: Task, rows: pd.DataFrame) -> None:
+    """Text is only compared, with levels that occur, and a quantity is a number in every row."""
+    for rule in (*task.objective.formulas, *task.constraints):
+        try:
+            if rule.texts({name: _texts(task, rows[name]) for name in rule.parents}) is not None:
+                raise InputError("this gives text, and has to give a number.")
+        except InputError as error:
+            raise InputError(f"in {rule.text!r}: {error}") from None
+    for key, rule in task.objective.quantities.items():
+        values = {name: rows[name].to_numpy() for name in rule.parents}
+        if (bad := np.broadcast_to(~np.isfinite(rule(values)), len(rows))).any():
+            example = listed(f"{n} is {_shown(v[bad.argmax()])}" for n, v in values.items())
+            raise InputError(
+                f"`{key}: {rule.text}` is not a finite number in {bad.sum():,} rows, as where "
+                f"{example}. Look for a division by zero, or the log of 0."
+            )
+
+
+def _texts(task: Task, column: "pd.Series") -> Texts:
+    if column.dtype == float:
+        return None
+    action = task.actions.get(str(column.name))
+    allowed = action.values if isinstance(action, Discrete) else ()
+    return frozenset(map(str, [*column.unique(), *allowed]))
 
 
 def _check_size(rows: pd.DataFrame) -> None:
@@ -139,7 +167,7 @@ def _check_goal(task: Task, values: dict[str, Array]) -> list[str]:
             )
     warnings = [note for side in goal.constraints for note in _check_side(task, side, values)]
     misses = [_miss(side, values) for side in goal.constraints]
-    if np.max(misses, axis=0).min() > _NEAR_GOAL:
+    if misses and np.max(misses, axis=0).min() > _NEAR_GOAL:
         raise InputError(
             "no row of the history comes near to meeting all of the goal at once, though each "
             "condition is met or nearly met on its own. Loosen one."

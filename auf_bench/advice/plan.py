@@ -1,15 +1,16 @@
-"""A plan: what to do in each new row, as the table that is saved and as a short summary."""
+"""A plan: what to do in each new row, as the table that is saved."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.problem.actions import Discrete
-from auf_bench.problem.choices import with_baselines
-from auf_bench.problem.decisions import OK, Decisions
+from auf_bench.problem.choices import cost_of, with_baselines
+from auf_bench.problem.decisions import CHANCE, EXPECTED, OK, Decisions
 from auf_bench.problem.task import Task
 from auf_bench.tables.cells import fold
 
@@ -18,8 +19,29 @@ SCORE, SUPPORT = "score", "support"
 CLASH_SUFFIX = "_current"
 
 
-_ACTS, _GAIN = "\0acts", ["\0gain_low", "\0gain_high"]
+_ACTS = "\0acts"
+# What the summary needs of each row, beyond what is saved: the gain over doing nothing with its 90%
+# interval, and what doing nothing costs.
+_GAIN, _COST_WITHOUT = ["\0gain", "\0gain_low", "\0gain_high"], "\0cost_no_action"
 _DECIMALS = 4
+_DIGITS, _COST_DIGITS = 6, 12  # significant ones
+
+
+def column_name(task: Task, name: str) -> str:
+    """The name of one of the plan's own columns, which steps aside for a variable's."""
+    taken = set(map(fold, task.variables))
+    while fold(name) in taken:
+        name = f"plan_{name}"
+    return name
+
+
+def significant(values: Array, digits: int) -> Array:
+    return np.array([float(f"{value:z.{digits}g}") for value in values.tolist()])
+
+
+def costs(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
+    """Each row's cost as it is saved, which is without rounding error."""
+    return significant(cost_of(task, contexts, actions), _COST_DIGITS)
 
 
 def plan_table(task: Task, contexts: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
@@ -30,29 +52,51 @@ def plan_table(task: Task, contexts: pd.DataFrame, decisions: Decisions) -> pd.D
             table[name] = table[name].astype("str")
         else:
             table[name] = table[name].astype(float) + 0.0
-    figures = decisions.estimate, decisions.low, decisions.high, decisions.no_action
-    limits = decisions.gain_low, decisions.gain_high
-    for name, values in zip([*PROBABILITIES, *_GAIN], [*figures, *limits], strict=True):
-        is_given = values is not None and decisions.is_probability
-        table[name] = np.asarray(values).round(_DECIMALS) if is_given else np.nan
+    objective, means, without = task.objective, decisions.means, decisions.means_without
+
+    def given(key: str) -> Array:
+        values = getattr(decisions, key) if decisions.is_probability else None
+        return np.full(len(table), np.nan) if values is None else np.asarray(values)
+
+    for name, key in zip(PROBABILITIES, CHANCE, strict=True) if task.goal else ():
+        table[name] = given(key).round(_DECIMALS)
     if not decisions.is_probability:
         table[SCORE] = decisions.estimate
+    for key in EXPECTED if objective.has_quantity else ():
+        table[column_name(task, key)] = significant(given(key), _DIGITS)
+    if objective.costs:
+        table[column_name(task, "cost")] = costs(task, contexts, decisions.actions)
+    extra = np.nan_to_num(means.cost - without.cost) * objective.has_units
+    gain = objective.benefit(*means[:2]) - objective.benefit(*without[:2])
+    for name, values in zip(_GAIN, (gain, given("gain_low"), given("gain_high")), strict=True):
+        table[name] = values - extra if decisions.is_probability else np.nan
+    table[_COST_WITHOUT] = without.cost
     table[_ACTS] = decisions.actions.notna().any(axis=1)
     table[SUPPORT] = np.array(decisions.notes or [], dtype=object)
     return table
+
+
+class Spending(NamedTuple):
+    """A budget, and what one more unit of it would gain: 0 if it does not bind."""
+
+    limit: float
+    price: float
 
 
 @dataclass(frozen=True)
 class Plan:
     """Each frame has a row per new row. `verdicts` holds the estimates and `support`."""
 
+    task: Task
     contexts: pd.DataFrame
     actions: pd.DataFrame
     verdicts: pd.DataFrame
-    gain_limits: pd.DataFrame  # a 90% interval for each row's gain
+    gains: pd.DataFrame  # with a 90% interval: in chance, or else in utility, costs taken off
+    cost_without: Array
     acted: Array
     served: Array
     warnings: tuple[str, ...]
+    budget: Spending | None = None
 
     @classmethod
     def of(
@@ -64,8 +108,26 @@ class Plan:
         warnings: tuple[str, ...],
     ) -> "Plan":
         names, acted = list(task.actions), table[_ACTS].eq(True).to_numpy()
-        verdicts = table.drop(columns=[*names, *_GAIN, _ACTS])
-        return cls(contexts, table[names], verdicts, table[_GAIN], acted, served, warnings)
+        verdicts = table.drop(columns=[*names, *_GAIN, _COST_WITHOUT, _ACTS])
+        gains, without = (
+            table[_GAIN].set_axis(["gain", "low", "high"], axis=1),
+            table[_COST_WITHOUT],
+        )
+        return cls(
+            task,
+            contexts,
+            table[names],
+            verdicts,
+            gains,
+            without.to_numpy(),
+            acted,
+            served,
+            warnings,
+        )
+
+    def figure(self, name: str) -> "pd.Series":
+        """`cost`, or one of the `expected` columns, under whatever name it has."""
+        return self.verdicts[column_name(self.task, name)]
 
     @property
     def trusted(self) -> Array:
@@ -73,7 +135,9 @@ class Plan:
 
     def mean(self, column: str) -> float:
         """The mean of an estimate over the `ok` rows, or NaN if the method gives none."""
-        return float(self.verdicts[column][self.trusted].mean())
+        return float(
+            self.verdicts[column][self.trusted].mean() if column in self.verdicts else np.nan
+        )
 
     def reasons(self, served: bool) -> list[tuple[str, int]]:
         """Why served or unserved rows lack support, with the most common reason first."""
@@ -84,7 +148,8 @@ class Plan:
         """The plan's columns after the user's `own`, whose index it takes."""
         added = pd.concat([self.actions, self.verdicts], axis=1)
         if as_prediction:
-            added = self.verdicts.drop(columns="p_no_action")
+            without = ["p_no_action", column_name(self.task, "expected_no_action")]
+            added = self.verdicts.drop(columns=without, errors="ignore")
         names = _kept_names(list(own.columns), list(added.columns))
         table = pd.concat([own.reset_index(drop=True), added], axis=1, ignore_index=True)
         return table.set_axis([*names, *added.columns], axis=1).set_axis(own.index)
@@ -103,26 +168,3 @@ def _kept_names(own: list[object], added: list[str]) -> list[object]:
             taken.add(fold(name))
         names.append(name)
     return names
-
-
-def gain_in_words(plan: Plan) -> str:
-    """The expected gain over doing nothing on the `ok` rows, or why there is no such figure.
-
-    Its interval is the mean of the rows' intervals, as if their errors all went together.
-    """
-    success, alone, n = plan.mean("p_success"), plan.mean("p_no_action"), plan.trusted.sum()
-    if not n:
-        return "none that the history supports, as no row is ok"
-    if np.isnan(success):
-        return "unknown, as this method gives no probabilities"
-    rows = f"the {n:,} ok row{'s' * int(n > 1)}"
-    if np.isnan(alone):
-        return f"unknown; on {rows}, the chance of success is {success:.1%} with the plan"
-    low, high = 100 * plan.gain_limits[plan.trusted].mean(skipna=False)
-    digits = 1 if abs(success - alone) >= 0.01 else 2
-    interval = f"90% interval {low:+.{digits}f} to {high:+.{digits}f}"
-    return (
-        f"{100 * (success - alone):+.{digits}f} points on {rows} "
-        f"({'this method gives no interval' if np.isnan(low) else interval}): the mean chance of "
-        f"success is {success:.{digits}%} with the plan and {alone:.{digits}%} without"
-    )

@@ -15,8 +15,11 @@ from auf_bench.errors import InputError
 from auf_bench.methods.base import Assessor, DatasetMethod, Estimator, Method, Policy
 from auf_bench.methods.registry import BUILT_IN
 from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.choices import left_alone, with_baselines
+from auf_bench.problem.choices import cost_of, left_alone, observed, with_baselines
 from auf_bench.problem.decisions import (
+    CHANCE,
+    EXPECTED,
+    NOT_ENOUGH,
     NOTHING_TRIED,
     OK,
     TOO_UNCERTAIN,
@@ -26,16 +29,23 @@ from auf_bench.problem.decisions import (
     checked,
 )
 from auf_bench.problem.feasible import Limit
+from auf_bench.problem.objective import Means, Measure, unit_of
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 
 # Where confounders never went with an action, the chance could be anything from 0 to 1 (Manski,
-# 1990). The interval goes this share of the way from the model's word to those bounds.
+# 1990), and a quantity anything that it has been. The interval goes this share of the way from the
+# model's word to those bounds.
 _DISTRUST = 0.5
 # The best of many actions looks better than it is, so its gain has to clear more standard errors
 # than those of its own interval.
 _SURE = 2.0
 _LIMITS = ("low", "high", "gain_low", "gain_high")
+_FIELDS: dict[Measure, tuple[str, ...]] = {"chance": CHANCE, "expected": EXPECTED}
+_WRONG = {
+    "chance": "the chances were wrong on similar held-out cases",
+    "expected": "the expected values were wrong on similar held-out cases",
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,7 @@ class Planner:
     correlation: float
 
     def decide(self, contexts: pd.DataFrame, extrapolate: bool = False) -> Decisions:
-        limit: Limit = Anywhere(self.support) if extrapolate else self.support
+        limit = self.limit(extrapolate)
         if isinstance(self.policy, Assessor):
             return self._judged(contexts, self.policy.decide(contexts, limit))
         try:
@@ -77,6 +87,9 @@ class Planner:
             ) from None
         return self._judged(contexts, self._moved(contexts, own, limit))
 
+    def limit(self, extrapolate: bool) -> Limit:
+        return Anywhere(self.support) if extrapolate else self.support
+
     def assess(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Decisions:
         """What the policy, which has to be an Estimator, expects of these actions."""
         if isinstance(self.policy, Assessor):
@@ -85,13 +98,19 @@ class Planner:
         found = Decisions(
             actions, self.estimate(contexts, actions), self.gives_chances, no_action=alone
         )
-        return self._judged(contexts, _filled(found))
+        return self._judged(contexts, found)
 
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         if not isinstance(self.policy, Estimator):
             return np.full(len(contexts), np.nan)
         filled = with_baselines(self.task, contexts, actions)
         return np.asarray(self.policy.estimate(contexts, filled), dtype=float)
+
+    def means(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Means:
+        if isinstance(self.policy, Assessor):
+            return self.policy.means(contexts, actions)
+        chance = self.estimate(contexts, actions)
+        return Means(chance, np.full(len(chance), np.nan), cost_of(self.task, contexts, actions))
 
     @cached_property
     def gives_chances(self) -> bool:
@@ -101,21 +120,26 @@ class Planner:
         return getattr(sample, "estimate", None) is not None and bool(sample.is_probability)
 
     @cached_property
-    def calibration(self) -> Calibration | str:
-        """The held-out check, or why there is none."""
-        held = self.policy.held_out if isinstance(self.policy, Assessor) else None
-        if held is None:
+    def calibrations(self) -> list[Calibration | str]:
+        """The held-out check of each measure, or why there is none."""
+        held = self.policy.held_out if isinstance(self.policy, Assessor) else {}
+        if not held:
             if not isinstance(self.policy, Estimator):
-                return "this method cannot judge actions that it did not choose."
-            if not self.gives_chances:
-                return "this method gives no probabilities."
+                return ["this method cannot judge actions that it did not choose."]
+            if not self.gives_chances or not self.task.goal:
+                return ["this method gives no probabilities."]
             if (task := observed_task(self.task)) is None:
-                return "every action depends on an outcome, so past rows are no fair test."
+                return ["every action depends on an outcome, so past rows are no fair test."]
             try:
-                held = cross_validate(self.recipe.fit, task, self.data)
+                held = {"chance": cross_validate(self.recipe.fit, task, self.data)}
             except InputError as error:
-                return str(error)
-        return Calibration(self.task, self.data.take(held.rows), held.predicted, self.correlation)
+                return [str(error)]
+        return [
+            Calibration(
+                self.task, self.data.take(own.rows), own.predicted, self.correlation, measure
+            )
+            for measure, own in held.items()
+        ]
 
     def _moved(self, contexts: pd.DataFrame, own: Decisions, limit: Limit) -> Decisions:
         """A method that cannot search within the limit gets an allowed action like its own."""
@@ -158,44 +182,79 @@ class Planner:
             np.array(plan.notes, dtype=object),
         )
         may_stay, alone = self.support.may_stay(contexts), left_alone(self.task, len(contexts))
-        gain = np.subtract(np.asarray(plan.estimate), np.asarray(plan.no_action))
-        is_unclear = gain < _SURE / Z90 * (gain - np.asarray(plan.gain_low))
+        objective, means, without = self.task.objective, plan.means, plan.means_without
+        margin = objective.benefit(*means[:2]) - objective.benefit(*without[:2]) - plan.gain_low
+        is_unclear = objective.utility(*means) - objective.utility(*without) < _SURE / Z90 * margin
+        is_unclear &= objective.weighs_benefit & objective.suffices(without.chance)
         for rows, reason in (
             (self.support.reasons(contexts, alone) != OK, "similar cases never got the baseline"),
             (~acts & ~may_stay, "past practice lay mostly outside the bounds"),
             (acts & may_stay & is_unclear, "the gain may be luck"),
         ):
             notes[rows & (notes == OK)] = reason
+        short = means.chance < (objective.enough or 0)
+        notes[short] = [f"{NOT_ENOUGH}; {note}".removesuffix(f"; {OK}") for note in notes[short]]
         return replace(plan, notes=notes.tolist())
 
     def _judged(self, contexts: pd.DataFrame, own: Decisions) -> Decisions:
-        """With intervals widened for thin overlap, and the gravest doubt about each row."""
-        chance, notes = np.asarray(own.estimate), np.array(own.notes, dtype=object)
+        """With costs, intervals widened for thin overlap, and the gravest doubt about each row."""
+        own = self._costed(contexts, _filled(own))
+        notes = np.array(own.notes, dtype=object)
         share = _DISTRUST * self.support.unmatched(contexts, own.actions)
         acts = own.actions.notna().any(axis=1).to_numpy()
-        down, up = share * chance, share * (1 - chance)
-        low, high = np.maximum(own.low - down, 0), np.minimum(own.high + up, 1)
-        gains = own.gain_low - down * acts, own.gain_high + up * acts
-        doubts = [(np.array(high - low > WIDE), TOO_UNCERTAIN)]
-        doubts.append((np.isnan(low) & (share > WIDE), TOO_UNCERTAIN))
-        if own.is_probability and isinstance(self.calibration, Calibration):
-            actions = with_baselines(self.task, contexts, own.actions)
-            doubts.append(
-                (
-                    self.calibration.fails(contexts, actions, chance),
-                    "the chances were wrong on similar held-out cases",
-                )
-            )
+        own, widths = self._widened(own, share, acts)
+        doubts = [(widths > WIDE, TOO_UNCERTAIN)]
+        actions = with_baselines(self.task, contexts, own.actions)
+        for check in self.calibrations if own.is_probability else ():
+            if isinstance(check, Calibration):
+                estimates = getattr(own.means, check.measure)
+                doubts.append((check.fails(contexts, actions, estimates), _WRONG[check.measure]))
         for rows, reason in reversed(doubts):
             notes[rows & (notes == OK)] = reason
         reasons = self.support.reasons(contexts, own.actions)
         notes = np.where((reasons != OK) & acts, reasons, notes)
-        own = replace(own, notes=notes.tolist())
-        return own.with_arrays(low=low, high=high, gain_low=gains[0], gain_high=gains[1])
+        return replace(own, notes=notes.tolist())
+
+    def _costed(self, contexts: pd.DataFrame, own: Decisions) -> Decisions:
+        if isinstance(self.policy, Assessor) and own.cost is not None:
+            return own
+        both = own.actions, left_alone(self.task, len(contexts))
+        cost, without = (cost_of(self.task, contexts, actions) for actions in both)
+        return own.with_arrays(cost=cost, cost_no_action=without)
+
+    def _widened(self, own: Decisions, share: Array, acts: Array) -> tuple[Decisions, Array]:
+        """With each interval longer by `share` of the way to its bounds; and the widest of a row's
+        intervals, on the scale of a chance."""
+        objective, widths, figures, moves = self.task.objective, 0 * share, dict[str, Array](), []
+        for measure in objective.measures:
+            (least, most), unit = self._scales[measure]
+            value, low, high, _ = (getattr(own, key) for key in _FIELDS[measure])
+            down, up = share * np.minimum(least - value, 0), share * np.maximum(most - value, 0)
+            low, high = low + down, high + up
+            if measure == "chance":
+                low, high = np.maximum(low, 0), np.minimum(high, 1)
+            figures |= dict(zip(_FIELDS[measure][1:3], (low, high), strict=True))
+            widths = np.maximum(widths, np.where(np.isnan(low), share, (high - low) / unit))
+            moves.append((down * acts, up * acts))
+        ends = [
+            objective.benefit(chance, expected) for chance in moves[0] for expected in moves[-1]
+        ]
+        figures["gain_low"] = own.gain_low + np.min(ends, axis=0)
+        figures["gain_high"] = own.gain_high + np.max(ends, axis=0)
+        return own.with_arrays(**figures), widths
+
+    @cached_property
+    def _scales(self) -> dict[Measure, tuple[Array, float]]:
+        """Each measure's usual range, and its unit."""
+        past = observed(self.task, self.data.frame, "expected")
+        return {
+            "chance": (np.array([0.0, 1.0]), 1.0),
+            "expected": (np.quantile(past, [0.01, 0.99]), unit_of(past)),
+        }
 
 
 def _filled(own: Decisions) -> Decisions:
     n = len(own.actions)
-    absent = [key for key in ("estimate", "no_action", *_LIMITS) if getattr(own, key) is None]
+    absent = [key for key in (*CHANCE, *EXPECTED, *_LIMITS) if getattr(own, key) is None]
     own = replace(own, notes=own.notes or [OK] * n)
     return own.with_arrays(**{key: np.full(n, np.nan) for key in absent})

@@ -6,6 +6,7 @@ Completions are averaged over. Of the readings, the one with the smaller gain de
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,22 @@ import pandas as pd
 from auf_bench.advice.planner import Planner
 from auf_bench.arrays import Array
 from auf_bench.problem.choices import action_table, left_alone
-from auf_bench.problem.decisions import NOTHING_TRIED, OK, TOO_UNCERTAIN, WIDE, Z90, Decisions
+from auf_bench.problem.decisions import (
+    CHANCE,
+    EXPECTED,
+    NOTHING_TRIED,
+    OK,
+    TOO_UNCERTAIN,
+    WIDE,
+    Z90,
+    Decisions,
+)
+from auf_bench.problem.objective import Means, Objective
 
 _MOST_OPTIONS = 16  # without a dial, which are all tried whichever each scenario prefers
 _LEAST_GAIN = 1e-4  # what shows in the plan's four decimals
+_LAST_RESORT = np.finfo(float).min
+_ESTIMATES = ("estimate", "no_action", "expected", "expected_no_action", "cost", "cost_no_action")
 
 
 @dataclass(frozen=True)
@@ -27,8 +40,10 @@ class Scenarios:
     completions: list[pd.DataFrame]
 
     def decide(self, extrapolate: bool) -> Decisions:
-        middle = self.completions[len(self.completions) // 2]
-        return self.planners[0].compared(middle, self._best(extrapolate))
+        return self.compared(self._best(extrapolate))
+
+    def compared(self, plan: Decisions) -> Decisions:
+        return self.planners[0].compared(self.completions[len(self.completions) // 2], plan)
 
     def _best(self, extrapolate: bool) -> Decisions:
         """The best, over all scenarios, of each one's own plan and of blends between those."""
@@ -40,44 +55,65 @@ class Scenarios:
         first, n = self.planners[0], len(found[0].actions)
         alone = left_alone(first.task, n)
         candidates = [alone, *self._candidates([own.actions for own in found])]
-        passive = np.nan_to_num(self.estimates(alone))
-        gains = [np.where(first.support.may_stay(self.completions[0]), _LEAST_GAIN, -2.0)]
+        ranked = first.task.objective.ranked
+        stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN))
+        merits = [np.where(first.support.may_stay(self.completions[0]), stay, _LAST_RESORT)]
         for actions in candidates[1:]:
-            gain = np.nan_to_num(self.estimates(actions) - passive, nan=-np.inf).min(axis=0)
-            is_open = actions.notna().any(axis=1) & (extrapolate | self._is_supported(actions))
-            gains.append(np.where(is_open, gain, -np.inf))
-        chosen = pd.concat(candidates).iloc[np.argmax(gains, axis=0) * n + np.arange(n)]
+            is_open = actions.notna().any(axis=1) & (extrapolate | self.is_supported(actions))
+            merits.append(np.where(is_open, ranked(*self.worst_case(actions)), -np.inf))
+        chosen = pd.concat(candidates).iloc[np.argmax(merits, axis=0) * n + np.arange(n)]
         decisions = self.assess(chosen.reset_index(drop=True))
         is_closed = np.all([np.equal(own.notes or [], NOTHING_TRIED) for own in found], axis=0)
         notes = np.where(is_closed, NOTHING_TRIED, decisions.notes or []).tolist()
         return replace(decisions, notes=notes, warnings=found[0].warnings)
 
     def assess(self, actions: pd.DataFrame) -> Decisions:
-        """The figures of the reading with the smaller gain, in intervals that span all readings."""
+        """The figures of the reading with the smaller gain, or under `enough` with the smaller
+        benefit, in intervals that span all readings."""
+        objective = self.planners[0].task.objective
         readings = [
-            _averaged([p.assess(c, actions) for c in self.completions]) for p in self.planners
+            _averaged([p.assess(c, actions) for c in self.completions], objective)
+            for p in self.planners
         ]
 
         def stacked(key: str) -> Array:
             return np.array([getattr(reading, key) for reading in readings])
 
-        gains = stacked("estimate") - np.nan_to_num(stacked("no_action"))
+        gains = [
+            objective.benefit(*own.means[:2])
+            - np.nan_to_num(objective.benefit(*own.means_without[:2])) * (objective.enough is None)
+            for own in readings
+        ]
         worst = np.nan_to_num(gains).argmin(axis=0), np.arange(len(actions))
         notes = stacked("notes").astype(object)
         return replace(
             readings[0], notes=np.where(notes[0] == OK, notes[-1], notes[0]).tolist()
         ).with_arrays(
-            **{key: stacked(key)[worst] for key in ("estimate", "no_action")},
-            **{key: stacked(key).min(axis=0) for key in ("low", "gain_low")},
-            **{key: stacked(key).max(axis=0) for key in ("high", "gain_high")},
+            **{key: stacked(key)[worst] for key in _ESTIMATES},
+            **{key: stacked(key).min(axis=0) for key in ("low", "expected_low", "gain_low")},
+            **{key: stacked(key).max(axis=0) for key in ("high", "expected_high", "gain_high")},
         )
 
-    def estimates(self, actions: pd.DataFrame) -> Array:
-        """(readings, n): the estimate under each reading."""
-        found = [[p.estimate(c, actions) for c in self.completions] for p in self.planners]
-        return np.asarray(np.mean(found, axis=1))
+    def means(self, actions: pd.DataFrame) -> Means:
+        """Each part is (readings, n)."""
+        found = [[p.means(c, actions) for c in self.completions] for p in self.planners]
+        return Means(*np.mean(found, axis=1).swapaxes(0, 1))
 
-    def _is_supported(self, actions: pd.DataFrame) -> Array:
+    def estimates(self, actions: pd.DataFrame) -> Array:
+        """(readings, n): the chance, or the score, under each reading."""
+        return self.means(actions).chance
+
+    def worst_case(self, actions: pd.DataFrame) -> tuple[Array, Array]:
+        """Of all readings: the least chance, and the least gain in utility over doing nothing."""
+        means, utility = self.means(actions), self.planners[0].task.objective.utility
+        gains = utility(*means) - np.nan_to_num(utility(*self._passive))
+        return means.chance.min(axis=0), np.nan_to_num(gains, nan=-np.inf).min(axis=0)
+
+    @cached_property
+    def _passive(self) -> Means:
+        return self.means(left_alone(self.planners[0].task, len(self.completions[0])))
+
+    def is_supported(self, actions: pd.DataFrame) -> Array:
         reasons = [self.planners[0].support.reasons(c, actions) == OK for c in self.completions]
         return np.asarray(np.mean(reasons, axis=0) >= 0.5)
 
@@ -115,30 +151,30 @@ def _was_seen(planner: Planner, levels: dict[str, str | float]) -> bool:
     )
 
 
-def _averaged(parts: list[Decisions]) -> Decisions:
+def _averaged(parts: list[Decisions], objective: Objective) -> Decisions:
     """The mean over completions. What they differ by widens the intervals, in quadrature."""
     if len(parts) == 1:
         return parts[0]
-    chance, alone, low, high, gain_low, gain_high = (
-        np.array([getattr(part, key) for part in parts])
-        for key in ("estimate", "no_action", "low", "high", "gain_low", "gain_high")
-    )
 
-    def widened(values: Array, limits: Array, sign: int) -> Array:
-        own = (limits - values).mean(axis=0)
-        return np.asarray(values.mean(axis=0) + sign * np.hypot(own, Z90 * values.std(axis=0)))
+    def stacked(key: str) -> Array:
+        return np.array([getattr(part, key) for part in parts])
 
-    low, high = widened(chance, low, -1).clip(0, 1), widened(chance, high, 1).clip(0, 1)
+    gains = [
+        objective.benefit(*p.means[:2]) - objective.benefit(*p.means_without[:2]) for p in parts
+    ]
+    figures = {key: stacked(key).mean(axis=0) for key in _ESTIMATES}
+    for values, keys in (
+        (stacked("estimate"), CHANCE[1:3]),
+        (stacked("expected"), EXPECTED[1:3]),
+        (np.array(gains), ("gain_low", "gain_high")),
+    ):
+        for key, sign in zip(keys, (-1, 1), strict=True):
+            own = (stacked(key) - values).mean(axis=0)
+            figures[key] = values.mean(axis=0) + sign * np.hypot(own, Z90 * values.std(axis=0))
+    low, high = figures["low"].clip(0, 1), figures["high"].clip(0, 1)
     notes = [_usual(row) for row in zip(*(part.notes or () for part in parts), strict=True)]
     notes = np.where((high - low > WIDE) & np.equal(notes, OK), TOO_UNCERTAIN, notes).tolist()
-    return replace(parts[0], notes=notes).with_arrays(
-        estimate=chance.mean(axis=0),
-        no_action=alone.mean(axis=0),
-        low=low,
-        high=high,
-        gain_low=widened(chance - alone, gain_low, -1),
-        gain_high=widened(chance - alone, gain_high, 1),
-    )
+    return replace(parts[0], notes=notes).with_arrays(**figures | {"low": low, "high": high})
 
 
 def _usual(notes: tuple[str, ...]) -> str:

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from auf_bench.problem.choices import observed
 from auf_bench.problem.task import Task
 
 _SMALLEST_GROUP = 0.1  # the share of rows under which a rate is too rough to compare
@@ -26,7 +27,7 @@ def strongest_known(task: Task, rows: pd.DataFrame, names: list[str]) -> tuple[s
 
     A number is split at its median, and a category into its levels.
     """
-    met = pd.Series(task.goal.holds({name: rows[name].to_numpy() for name in task.outcomes}))
+    met = pd.Series(observed(task, rows, "chance"))
     ratios = {}
     for name in names:
         column = rows[name]

@@ -1,9 +1,11 @@
 """The few lines that say what a plan rests on and what it promises."""
 
 from auf_bench.advice.advisor import Advisor
-from auf_bench.advice.plan import Plan, gain_in_words
+from auf_bench.advice.gain import aim_in_words, amount, cost_in_words, gain_in_words
+from auf_bench.advice.plan import Plan
 from auf_bench.errors import listed
 from auf_bench.methods.cme.method import CmeSingle
+from auf_bench.problem.choices import observed
 from auf_bench.problem.task import Task
 from auf_bench.tables.cells import Table
 
@@ -17,17 +19,24 @@ def summarise(
 ) -> dict[str, str]:
     """Each line of the summary by its heading."""
     n, acted, served = len(plan.served), int(plan.acted.sum()), int(plan.served.sum())
+    objective = advisor.task.objective
     lines = fit_summary(advisor, new) | {
+        **({} if objective.is_chance else {"Aim": aim_in_words(objective)}),
         "New rows": f"{n:,}: {acted:,} to act on, {served - acted:,} to leave alone, "
         f"{n - served:,} not served",
         "Compared with": _comparison(advisor, plan),
         "Expected gain": gain_in_words(plan),
+        **({"Cost": cost_in_words(plan)} if objective.costs else {}),
         "Lacking support": lacking_support(plan),
     }
-    if not extrapolate and (more := advisor.gain_beyond(plan)) >= _WORTH_SAYING:
+    more = 0.0 if extrapolate or plan.budget else advisor.gain_beyond(plan)
+    if more >= _WORTH_SAYING * objective.unit(
+        observed(advisor.task, advisor.evidence.data.frame, "expected")
+    ):
+        size = f"{amount(more)} a row" if objective.has_units else f"{100 * more:.0f} points"
         lines["Beyond the data"] = (
-            f"the model expects about {100 * more:.0f} points more from actions that similar cases "
-            "never got. Only a trial can tell; --extrapolate shows them"
+            f"the model expects about {size} more from actions that similar cases never got. Only "
+            "a trial can tell; --extrapolate shows them"
         )
     return lines
 
@@ -58,10 +67,16 @@ def lacking_support(plan: Plan) -> str:
 def _check(advisor: Advisor) -> str:
     if isinstance(worst := advisor.calibration, str):
         return f"not made: {worst.removesuffix('.')}"
+    what, gap, luck = "expected values", amount(worst.gap), amount(worst.gap_by_luck)
+    if worst.measure == "chance":
+        what, gap, luck = (
+            "chances",
+            f"{100 * worst.gap:.1f} points",
+            f"{100 * worst.gap_by_luck:.1f}",
+        )
     return (
-        f"{'FAILED, so no row is ok' if worst.is_off else 'passed'}: chances were "
-        f"{100 * worst.gap:.1f} points from what happened, where luck alone gives about "
-        f"{100 * worst.gap_by_luck:.1f}"
+        f"{'FAILED, so no row is ok' if worst.is_off else 'passed'}: {what} were {gap} from what "
+        f"happened, where luck alone gives about {luck}"
     )
 
 
@@ -72,7 +87,10 @@ def _comparison(advisor: Advisor, plan: Plan) -> str:
     if not (rest := [name for name in task.actions if name not in task.baselines]):
         return f"the baseline, {given}"
     text = f"past practice: {listed(rest)} chosen as in the history, which an empty cell stands for"
-    if plan.served.any():
+    if not task.offers_past_practice:
+        text = f"past practice: {listed(rest)} chosen as in the history"
+        text += ", which costs or constraints rule out as a plan"
+    elif plan.served.any():
         contexts = advisor.scenarios(plan.contexts[plan.served][:_SAMPLE_ROWS]).completions[0]
         if not advisor.planners[0].support.may_stay(contexts).all():
             text += "; it is not offered where it lay mostly outside the bounds"

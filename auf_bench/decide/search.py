@@ -6,11 +6,13 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.numerics.evolution import Effort, maximise
 from auf_bench.numerics.scales import stretched, unstretched
 from auf_bench.problem.actions import Option
+from auf_bench.problem.choices import action_table
 from auf_bench.problem.feasible import Domain, FeasibleSet
 from auf_bench.problem.objective import Means, Objective
 
@@ -32,6 +34,13 @@ class Candidates:
 
     feasible: FeasibleSet
     found: list[Optimum]
+
+    def tables(self) -> list[pd.DataFrame]:
+        """Each option's actions, which are missing where it is closed."""
+        return [
+            action_table(self.feasible.task, [option], [points], -1 * np.isinf(merit[:, 0]))
+            for option, (points, merit, _) in zip(self.feasible.options, self.found, strict=True)
+        ]
 
 
 class Scorer(Protocol):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from auf_bench.arrays import Array
 from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.feasible import Limit
+from auf_bench.problem.objective import Means, Measure, Objective
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 
@@ -31,7 +32,7 @@ class Estimator(Protocol):
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Some rows of the history, and the chance that a fit without each gave to what it got."""
+    """Some rows of the history, and the estimate that a fit without each gave to what it got."""
 
     rows: Array
     predicted: Array
@@ -42,9 +43,17 @@ class Assessor(Estimator, Protocol):
     """A policy that searches within a limit, and gives intervals for any actions."""
 
     @property
-    def held_out(self) -> HeldOut | None: ...
+    def held_out(self) -> dict[Measure, HeldOut]: ...
 
     def decide(self, contexts: pd.DataFrame, limit: Limit | None = None) -> Decisions: ...
+
+    def proposals(
+        self, contexts: pd.DataFrame, limit: Limit, objective: Objective
+    ) -> list[pd.DataFrame]:
+        """Each option's best actions under a budget's `objective`; none where it is closed."""
+        ...
+
+    def means(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Means: ...
 
     def assess(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Decisions: ...
 

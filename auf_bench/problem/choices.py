@@ -7,6 +7,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.problem.actions import Discrete, Option
+from auf_bench.problem.objective import Measure
 from auf_bench.problem.task import Task
 
 
@@ -57,6 +58,23 @@ def without_baselines(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame)
         fits = is_open & ~moved.drop(columns=list(allowed)).any(axis=1)
         kept.loc[fits, list(allowed)], is_open = True, is_open & ~fits
     return actions.where(kept)
+
+
+def observed(task: Task, rows: pd.DataFrame, measure: Measure) -> Array:
+    """Each complete row's success, or its value of what is maximised or minimised."""
+    values = {name: rows[name].to_numpy() for name in task.objective.names}
+    return np.broadcast_to(task.objective.observed(measure, values), len(rows))
+
+
+def cost_of(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
+    """Each row's cost, baselines included. NaN where it depends on what past practice does."""
+    costs, actions = np.zeros(len(contexts)), with_baselines(task, contexts, actions)
+    for altered, rows in by_altered_set(task, actions) if task.objective.costs else ():
+        values = {name: contexts[name].to_numpy()[rows] for name in task.context}
+        values |= {name: actions[name].to_numpy()[rows] for name in altered}
+        is_known = task.objective.cost_names(task.charged(altered)) <= values.keys()
+        costs[rows] = task.objective.cost(task.charged(altered), values) if is_known else np.nan
+    return costs
 
 
 def by_altered_set(task: Task, actions: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], Array]]:

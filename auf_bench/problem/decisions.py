@@ -11,6 +11,7 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.choices import by_altered_set
+from auf_bench.problem.objective import Means
 from auf_bench.problem.task import Task
 
 OK = "ok"
@@ -18,6 +19,9 @@ Z90 = 1.645  # standard deviations to each end of a 90% interval
 WIDE = 0.35  # an interval that spans a third of all chances says little
 NOTHING_TRIED = "no action within the bounds was tried on similar cases"
 TOO_UNCERTAIN = "too few similar cases: the chance is very uncertain"
+NOT_ENOUGH = "no action on offer gives enough of a chance"
+# The fields of each measure: the estimate, its limits, and the estimate for doing nothing.
+CHANCE = ("estimate", "low", "high", "no_action")
 EXPECTED = ("expected", "expected_low", "expected_high", "expected_no_action")
 _ROUNDING = 1e-9
 
@@ -47,8 +51,21 @@ class Decisions:
     cost: Array | None = None
     cost_no_action: Array | None = None
 
+    @property
+    def means(self) -> Means:
+        return _means(self.estimate, self.expected, self.cost)
+
+    @property
+    def means_without(self) -> Means:
+        """Those of doing nothing."""
+        return _means(self.no_action, self.expected_no_action, self.cost_no_action)
+
     def with_arrays(self, **arrays: Any) -> "Decisions":
         return replace(self, **arrays)
+
+
+def _means(*parts: Array | None) -> Means:
+    return Means(*(np.asarray(np.nan if part is None else part) for part in parts))
 
 
 def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool) -> Decisions:
@@ -73,9 +90,7 @@ def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool
     excused = np.zeros(n, bool)
     if notes is not None:
         excused = actions.isna().to_numpy().all(axis=1) & (np.array(notes) != "ok")
-    estimate, low, high, no_action = (
-        _estimates(decisions, name, excused) for name in ("estimate", "low", "high", "no_action")
-    )
+    estimate, low, high, no_action = (_estimates(decisions, name, excused) for name in CHANCE)
     if (low is None) != (high is None):
         raise InputError("an interval needs both `low` and `high`.")
     if low is not None and high is not None:

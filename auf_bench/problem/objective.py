@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from auf_bench.problem.expressions import Expression
 from auf_bench.problem.goal import Goal
 
 _BELOW_ALL = -1e100  # lower than any utility
+
+# What has to be learnt: the chance of the goal, and the mean of what is maximised or minimised.
+Measure = Literal["chance", "expected"]
 
 
 class Means(NamedTuple):
@@ -21,12 +24,18 @@ class Means(NamedTuple):
     cost: Array = np.zeros(())
 
 
+def unit_of(quantities: Array) -> float:
+    """The scale on which rules made for chances apply to a quantity. Success has a standard
+    deviation of 1/2 at most, so it is twice that of the quantity's past values."""
+    return 2 * float(np.std(quantities)) or 1.0
+
+
 @dataclass(frozen=True)
 class Objective:
     """Maximise E[maximize] - E[minimize] + worth × P(goal) - cost, subject to P(goal) >= enough.
 
-    With none of those four, maximise P(goal), whatever it costs. `costs` is by action. `price` is
-    what a budget adds for each unit of cost: its Lagrange multiplier.
+    With none of those four, maximise P(goal), whatever it costs. `costs` is by action. A budget
+    adds a `price` for each unit of cost, its Lagrange multiplier, and a `cap` on one row's cost.
     """
 
     goal: Goal = field(default_factory=Goal)
@@ -36,6 +45,7 @@ class Objective:
     enough: float | None = None
     costs: dict[str, Expression] = field(default_factory=dict)
     price: float = 0.0
+    cap: float | None = None
 
     @property
     def quantities(self) -> dict[str, Expression]:
@@ -47,6 +57,11 @@ class Objective:
         return bool(self.quantities)
 
     @property
+    def measures(self) -> tuple[Measure, ...]:
+        present: dict[Measure, bool] = {"chance": bool(self.goal), "expected": self.has_quantity}
+        return tuple(measure for measure in present if present[measure])
+
+    @property
     def has_units(self) -> bool:
         """Whether the benefit is in the units of the costs, rather than a chance."""
         return self.has_quantity or self.worth is not None
@@ -54,6 +69,11 @@ class Objective:
     @property
     def is_chance(self) -> bool:
         return not self.has_units and self.enough is None
+
+    @property
+    def weighs_benefit(self) -> bool:
+        """False for the cheapest action that suffices, where more chance is worth nothing."""
+        return self.has_units or self.is_chance or not self.costs
 
     @property
     def quantity_names(self) -> tuple[str, ...]:
@@ -75,8 +95,16 @@ class Objective:
         first, *second = [rule(values) for rule in self.quantities.values()] or [np.zeros(())]
         return first - second[0] if second else first
 
+    def observed(self, measure: Measure, values: Values) -> Array:
+        """For each case, what the measure is the mean of."""
+        return self.goal.holds(values) * 1.0 if measure == "chance" else self.quantity(values)
+
     def cost(self, charged: Iterable[str], values: Values) -> Array:
         return np.asarray(sum((self.costs[n](values) for n in charged if n in self.costs), 0.0))
+
+    def cost_names(self, charged: Iterable[str]) -> set[str]:
+        """The variables that those actions' costs depend on."""
+        return {name for action in charged for name in self.costs[action].parents}
 
     def benefit(self, chance: Array, expected: Array) -> Array:
         """What is gained, before costs. Being linear, it applies to single cases and to errors."""
@@ -87,23 +115,26 @@ class Objective:
 
     def utility(self, chance: Array, expected: Array, cost: Array) -> Array:
         """What is maximised, among the actions that suffice."""
-        benefit = self.benefit(chance, expected) * (self.has_units or self.is_chance)
+        benefit = self.benefit(chance, expected) * self.weighs_benefit
         rate = self.price + (not self.is_chance)
         return np.asarray(benefit - rate * cost if rate else benefit)
 
     def suffices(self, chance: Array) -> Array:
         return np.asarray(chance >= self.enough if self.enough else np.full(np.shape(chance), True))
 
-    def merit(self, chance: Array, expected: Array, cost: Array) -> Array:
+    def ranked(self, chance: Array, utility: Array) -> Array:
         """A number in the order of the one rule: by utility where the chance suffices, and below
-        all of those by the chance. With nothing else to choose by, the chance chooses."""
+        all of those by the chance."""
         if self.enough is None:
-            return self.utility(chance, expected, cost)
-        utility = self.utility(chance, expected, cost) if self.has_units or self.costs else chance
+            return utility
         return np.where(
             self.suffices(chance), utility, _BELOW_ALL * (2 - np.asarray(chance, float))
         )
 
-    def value(self, values: Values) -> Array:
-        """Whether each case met the goal."""
-        return self.goal.holds(values)
+    def merit(self, chance: Array, expected: Array, cost: Array) -> Array:
+        merit = self.ranked(chance, self.utility(chance, expected, cost))
+        return merit if self.cap is None else np.where(cost <= self.cap, merit, -np.inf)
+
+    def unit(self, quantities: Array) -> float:
+        """The benefit that counts for as much as 1 does in a chance, given past quantities."""
+        return unit_of(quantities) * self.has_quantity + (self.worth or 0.0) or 1.0

@@ -53,7 +53,7 @@ def test_calibration_holds_under_confounding(task_of):
     a = u + 0.5 * noise[0]
     history = pd.DataFrame({"u": u, "a": a, "y": a - 2 * u + 0.5 * noise[1]})
     advisor = auf_bench.fit(task_of(CONFOUNDED), history, "care")
-    fair, data = advisor.planners[0].calibration, advisor.evidence.data
+    fair, data = advisor.calibration, advisor.evidence.data
     assert fair.gap < 0.03 and fair.skill > 0.5 and not fair.is_off
     held = cross_validate(advisor.recipe.fit, advisor.task, data)
     unfair = Calibration(advisor.task, data.take(held.rows), held.predicted)

@@ -3,17 +3,18 @@
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
+from auf_bench.problem.choices import observed
 from auf_bench.problem.goal import Goal
 from auf_bench.problem.graph import Graph
-from auf_bench.problem.objective import Objective
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 
-_RECORDED = "outcome was recorded"
+_RECORDED, _NOTHING = "outcome was recorded", "(blank)"
 _FEWEST_RECORDED = 20  # as many as a history has to have
 # Fewer blank outcomes than these could not change a plan under either reading.
 _FEWEST_BLANKS, _LEAST_BLANK_SHARE = 3, 0.002
@@ -26,24 +27,43 @@ def readings(task: Task, data: Dataset) -> list[tuple[Task, Dataset]]:
     unrecorded = _reading(task, "unrecorded"), data
     if stated == "unrecorded" or not blanks:
         return [unrecorded]
+    missed = _missed(task, data)
+    is_defined = np.isfinite(observed(task, missed[1].frame, "expected")).all()
     if stated == "miss":
-        return [_missed(task, data)]
+        if not is_defined:
+            raise InputError(
+                "under `blank_outcome: miss` a blank counts as 0, where the quantity to maximize "
+                "or minimize is undefined. Fill in the blanks, or use `unrecorded`."
+            )
+        return [missed]
     matters = blanks >= max(_FEWEST_BLANKS, _LEAST_BLANK_SHARE * len(data))
-    return [_missed(task, data), unrecorded] if matters else [unrecorded]
+    return [missed, unrecorded] if matters and is_defined else [unrecorded]
 
 
 def _missed(task: Task, data: Dataset) -> tuple[Task, Dataset]:
-    """Being recorded becomes one more outcome that the goal asks for."""
-    dag = task.dag(list(task.actions))
-    causes = {parent for name in task.outcomes for parent in dag[name]} | set(task.actions)
-    parents = tuple(name for name in dag if name in causes and name not in task.outcomes)
-    frame = data.frame.assign(**{_RECORDED: 1.0 * data.has(task.outcomes)})
-    task = replace(
-        _reading(task, "miss"),
-        objective=Objective(Goal.parse([*task.goal.lines, f"`{_RECORDED}` > 0.5"])),
-        graph=Graph(task.graph.parents | {_RECORDED: parents}, task.graph.blocks),
-    )
-    return task, replace(data, frame=frame)
+    """Being recorded becomes one more outcome that the goal asks for. In a quantity, a blank
+    means that nothing happened: it is 0, or no category that could be named."""
+    task, objective, frame = _reading(task, "miss"), task.objective, data.frame
+    in_goal = [name for name in task.outcomes if name in objective.goal.names]
+    if not (recorded := data.has(in_goal)).all():
+        dag = task.dag(list(task.actions))
+        causes = {parent for name in in_goal for parent in dag[name]} | set(task.actions)
+        parents = tuple(name for name in dag if name in causes and name not in task.outcomes)
+        lines = [*task.goal.lines, f"`{_RECORDED}` > 0.5"]
+        task = replace(
+            task,
+            objective=replace(objective, goal=Goal.parse(lines, [*task.context, *task.actions])),
+            graph=Graph(task.graph.parents | {_RECORDED: parents}, task.graph.blocks),
+        )
+        frame = frame.assign(**{_RECORDED: 1.0 * recorded})
+    assert data.recorded is not None
+    counted = [name for name in task.outcomes if name in objective.quantity_names]
+    zeros = {
+        name: frame[name].where(data.has([name]), 0.0 if frame[name].dtype == float else _NOTHING)
+        for name in counted
+    }
+    known = data.recorded.assign(**dict.fromkeys(counted, True))
+    return task, replace(data, frame=frame.assign(**zeros), recorded=known)
 
 
 def _reading(task: Task, reading: Literal["miss", "unrecorded"]) -> Task:

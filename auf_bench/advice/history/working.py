@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
@@ -27,7 +28,7 @@ class Sharing(NamedTuple):
 class Working:
     """Outcomes on what came before them, for the sample `rows` of a history.
 
-    `targets` (n, t) are the normal scores of the goal's terms, so that no wild value decides.
+    `targets` (n, t) are the normal scores of the outcomes' terms, so that no wild value decides.
     `span` is an orthonormal basis of the features.
     """
 
@@ -54,6 +55,10 @@ class Working:
         design = np.hstack(features)[:, : max(len(rows) // 4, 1)]
         values = {name: frame[name].to_numpy() for name in task.outcomes}
         terms = [term.of(values) for term in task.goal.terms]
+        for name in (name for name in task.outcomes if name not in task.goal.outcomes):
+            codes, levels = pd.factorize(values[name])
+            is_number = values[name].dtype.kind == "f"
+            terms += [values[name]] if is_number else [codes == i for i in range(len(levels))]
         if not (recorded := data.has(task.outcomes)[rows]).all():
             terms.append(recorded)  # blanks are among the rows only if they count as misses
         ranks = rankdata(terms, axis=1).T

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from auf_bench.methods.abilities import DEMANDS
 from auf_bench.methods.base import KernelSettings
+from auf_bench.methods.chain.estimates import Estimates
 from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.policy import ChainPolicy
@@ -38,8 +39,9 @@ class CmeChain(KernelSettings):
     def learn(self, task: Task, data: Dataset, rng: np.random.Generator) -> ChainPolicy:
         style, seed = Style(rank=self.rank, nonlinear=self.nonlinear), int(rng.integers(2**63))
         learner = Learner(History.of(task, data), style, self.noise, self.shared_noise, seed)
-        stack = Stack.fit(learner, self.trees and self.nonlinear)
+        with_trees = self.trees and self.nonlinear
+        stacks = {m: Stack.fit(learner, with_trees, m) for m in task.objective.measures}
         for altered in [(), *task.allowed_sets]:
-            for fold in (None, *range(len(stack.folds))):
+            for fold in (None, *range(max(len(stack.folds) for stack in stacks.values()))):
                 learner.network(task.intervened(altered), fold)
-        return ChainPolicy(learner, stack, self.caution)
+        return ChainPolicy(Estimates(learner, stacks, self.caution))

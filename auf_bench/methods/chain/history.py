@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.methods.chain.regression.weighting import Sampling
+from auf_bench.methods.chain.units import Decoder, raw_name
 from auf_bench.models.region import Region
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.numerics.scales import log_width, stretched
-from auf_bench.problem.choices import by_altered_set, with_baselines
+from auf_bench.problem.choices import by_altered_set, observed, with_baselines
+from auf_bench.problem.objective import Measure
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 from auf_bench.tables.encoding import Column, Encoding
@@ -39,7 +42,7 @@ class History:
     widths: dict[str, float]
     table: dict[str, Array]
     order: tuple[str, ...]
-    region: Region  # on the standardised outcomes
+    region: Region | None  # the goal's linear sides, on the standardised outcomes
     ranges: dict[str, tuple[float, float]]
 
     @classmethod
@@ -49,8 +52,10 @@ class History:
         widths = {n: log_width(v) for n, v in numbers.items() if n not in task.outcomes}
         scaled = {n: _robust(stretched(v, widths.get(n, 0))) for n, v in numbers.items()}
         encoding = Encoding(columns | scaled)
-        region = Region.fit(task.goal, encoding, rows).standardised()
-        region = replace(region, matrix=rounded(region.matrix), bounds=rounded(region.bounds))
+        region = None
+        if task.goal.constraints:
+            region = Region.fit(task.goal, encoding, rows).standardised()
+            region = replace(region, matrix=rounded(region.matrix), bounds=rounded(region.bounds))
         ranges = {n: _observed_range(v, widths[n]) for n, v in numbers.items() if n in task.actions}
         bare = cls(task, data, encoding, widths, {}, (), region, ranges)
         table = {name: values.ravel() for name, values in bare.known(rows, columns).items()}
@@ -74,14 +79,37 @@ class History:
         columns = self.encoding.columns
         return {n: self.standardise(n, columns[n].encode(values[n]))[:, None, None] for n in names}
 
+    def given(self, values: pd.DataFrame | Values, names: Iterable[str]) -> dict[str, Array]:
+        """`known`, with the raw values of those that the objective's expressions name."""
+        known = self.known(values, names)
+        exact = self.decoders.keys() & known.keys()
+        return known | {raw_name(n): np.asarray(values[n])[:, None, None] for n in exact}
+
+    def raw(self, values: Values, names: Iterable[str]) -> dict[str, Array]:
+        """Some of a simulation's values in the user's units."""
+        return {
+            n: values[raw_name(n)] if raw_name(n) in values else self.decoders[n](values[n])
+            for n in names
+        }
+
+    @cached_property
+    def decoders(self) -> dict[str, Decoder]:
+        names = {name for rule in self.task.objective.formulas for name in rule.parents}
+        columns, rows = self.encoding.columns, self.data.frame
+        return {n: Decoder.fit(columns[n], self.widths.get(n, 0), rows[n]) for n in names}
+
+    def observed(self, measure: Measure) -> Array:
+        """Each past row's success or quantity."""
+        return observed(self.task, self.data.frame, measure)
+
     def cases(
         self, contexts: pd.DataFrame, actions: pd.DataFrame
     ) -> Iterator[tuple[tuple[str, ...], Array, dict[str, Array]]]:
         """Each set of actions that is intervened on, its rows, and what is known in them."""
         actions = with_baselines(self.task, contexts, actions)
         for altered, rows in by_altered_set(self.task, actions):
-            known = self.known(contexts.iloc[rows], self.task.context)
-            yield altered, rows, known | self.known(actions.iloc[rows], altered)
+            known = self.given(contexts.iloc[rows], self.task.context)
+            yield altered, rows, known | self.given(actions.iloc[rows], altered)
 
     def levels(self, name: str) -> int | None:
         levels = self.encoding.columns[name].levels

@@ -50,7 +50,8 @@ class Learner:
 
     @cached_property
     def deciders(self) -> tuple[str, ...]:
-        reached = ancestors(self._dag(()), self.history.task.outcomes, self.before) & self.before
+        names = self.history.task.objective.names
+        reached = (ancestors(self._dag(()), names, self.before) | set(names)) & self.before
         return tuple(name for name in self.history.order if name in reached)
 
     def network(self, given: Collection[str], without: int | None = None) -> Network:
@@ -72,7 +73,7 @@ class Learner:
     def _network(self, given: Collection[str], without: int | None) -> Network:
         history, task = self.history, self.history.task
         dag, known = self._dag(given), {*task.context, *given}
-        targets = {*task.outcomes, *self.deciders}
+        targets = {*task.outcomes, *self.deciders, *task.objective.cost_names(task.charged(given))}
         wanted = (ancestors(dag, targets, known) | targets) - known
         table, conditionals = dict(history.table), dict[str, Conditional]()
         derived, keys = dict[str, Propensity](), dict[str, object]()

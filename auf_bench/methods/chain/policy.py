@@ -1,30 +1,35 @@
 """`cme-chain`'s decisions: search each option, compare with doing nothing, and report."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from auf_bench.arrays import Array, Values
+from auf_bench.arrays import Array
 from auf_bench.decide.batches import in_batches
-from auf_bench.decide.search import search
+from auf_bench.decide.search import Candidates, search
 from auf_bench.decide.selection import select
 from auf_bench.methods.base import HeldOut
+from auf_bench.methods.chain.estimates import Estimates, Outlook
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.search import ChainScorer
-from auf_bench.methods.chain.simulation import MOST_DRAWS
-from auf_bench.methods.chain.stacking import Stack
-from auf_bench.methods.chain.uncertainty import Errors
 from auf_bench.problem.actions import Option
 from auf_bench.problem.choices import left_alone
-from auf_bench.problem.decisions import NOTHING_TRIED, TOO_UNCERTAIN, WIDE, Z90, Decisions
+from auf_bench.problem.decisions import (
+    CHANCE,
+    EXPECTED,
+    NOTHING_TRIED,
+    TOO_UNCERTAIN,
+    WIDE,
+    Z90,
+    Decisions,
+)
 from auf_bench.problem.feasible import FeasibleSet, Limit
+from auf_bench.problem.objective import Means, Measure, Objective, unit_of
 from auf_bench.tables.encoding import UNSEEN
 
-# 48 posterior draws put two beyond each end of a 90% interval.
-_FUNCTIONS, _DRAWS_PER_FUNCTION, _FOLD_DRAWS, _LEVERAGE_DRAWS = 48, 64, 64, 8
-_CONTEXTS_AT_ONCE = 512
+_LEVERAGE_DRAWS, _CONTEXTS_AT_ONCE = 8, 512
 # A gain is clear when it is 90% likely to be above zero. One too small to show in the plan's four
 # decimals is none, and one of five points is worth taking even where it is uncertain.
 _CLEARANCE, _NO_GAIN, _LARGE_GAIN = 1.28, 1e-4, 0.05
@@ -32,131 +37,100 @@ _BEYOND = 1.5  # times the largest posterior variance at a training row
 
 
 @dataclass(frozen=True)
-class _Outlook:
-    """For each context: the chance under some actions, its errors, and the rows behind it."""
-
-    chance: Array
-    errors: Errors
-    n_rows: Array
-
-    def where(self, mask: Array, other: "_Outlook") -> "_Outlook":
-        pairs = zip(vars(self.errors).values(), vars(other.errors).values(), strict=True)
-        return _Outlook(
-            np.where(mask, self.chance, other.chance),
-            Errors(*(np.where(mask[:, None], *pair) for pair in pairs)),
-            np.where(mask, self.n_rows, other.n_rows),
-        )
-
-
-@dataclass(frozen=True)
 class ChainPolicy:
-    """Maximises the chance of success, averaged over the experts and over the posterior."""
+    """Maximises the objective, averaged over the experts and over the posterior."""
 
-    learner: Learner
-    stack: Stack
-    caution: bool
+    estimates: Estimates
 
     @property
-    def held_out(self) -> HeldOut | None:
-        return self.stack.held_out
+    def learner(self) -> Learner:
+        return self.estimates.learner
+
+    @property
+    def held_out(self) -> dict[Measure, HeldOut]:
+        return {m: stack.held_out for m, stack in self.estimates.stacks.items() if stack.held_out}
 
     def decide(self, contexts: pd.DataFrame, limit: Limit | None = None) -> Decisions:
         """Within `limit`, or without one within each action's observed range."""
         decide = partial(self._decide, limit=limit)
         return in_batches(decide, self.learner.history.task, contexts, _CONTEXTS_AT_ONCE)
 
+    def proposals(
+        self, contexts: pd.DataFrame, limit: Limit, objective: Objective
+    ) -> list[pd.DataFrame]:
+        return self._search(contexts, limit, objective).tables()
+
     def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
-        chances = np.empty(len(contexts))
-        for altered, rows, known in self.learner.history.cases(contexts, actions):
-            chances[rows] = self._chance(altered, MOST_DRAWS, known, len(rows))[:, 0]
-        return chances.clip(0, 1)
+        return self.means(contexts, actions).chance
+
+    def means(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Means:
+        return self.estimates.of_actions(contexts, actions)
 
     def assess(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Decisions:
-        alone = left_alone(self.learner.history.task, len(contexts))
-        return self._report(
-            contexts, actions, *(self._outlook(contexts, a) for a in (actions, alone))
-        )
+        return self._report(contexts, actions, *self._outlooks(contexts, actions))
 
-    def _decide(self, contexts: pd.DataFrame, limit: Limit | None) -> Decisions:
+    def _search(
+        self, contexts: pd.DataFrame, limit: Limit | None, objective: Objective
+    ) -> Candidates:
         history, task = self.learner.history, self.learner.history.task
         # The search takes the actions in the order of their values, not that of their names.
         options = [
             Option(tuple(sorted(option.altered, key=history.order.index)), option.fixed)
             for option in history.encoding.seen(task.options)
         ]
-        ranges = history.ranges if self.caution and limit is None else {}
-        feasible = FeasibleSet(task, contexts, options, ranges, limit)
-        known = history.known(contexts, task.context)
-        known |= history.known(task.baseline(contexts), task.baselines)
-        candidates = search(
-            ChainScorer(history, known, self._chance, self.learner.seed, task.objective), feasible
-        )
+        ranges = history.ranges if self.estimates.caution and limit is None else {}
+        known = history.given(contexts, task.context)
+        known |= history.given(task.baseline(contexts), task.baselines)
+        scorer = ChainScorer(self.estimates, known, objective)
+        return search(scorer, FeasibleSet(task, contexts, options, ranges, limit))
+
+    def _decide(self, contexts: pd.DataFrame, limit: Limit | None) -> Decisions:
+        objective = self.learner.history.task.objective
+        candidates = self._search(contexts, limit, objective)
         actions, best, _ = select(candidates, stay=-np.inf)
-        active, passive = (
-            self._outlook(contexts, a) for a in (actions, left_alone(task, len(best)))
-        )
-        unclear = _CLEARANCE * (active.errors - passive.errors).deviation * self.caution
-        stay = np.where(
-            feasible.may_stay, passive.chance + unclear.clip(_NO_GAIN, _LARGE_GAIN), -np.inf
-        )
-        actions = select(candidates, stay).actions
+        active, passive = self._outlooks(contexts, actions)
+        unclear = _CLEARANCE * active.gain_over(passive, objective)[1] * self.estimates.caution
+        unit = objective.unit(self._past_quantities)
+        margin = unclear.clip(_NO_GAIN * unit, _LARGE_GAIN * unit) * objective.weighs_benefit
+        stay = objective.merit(*passive.means) + margin
+        actions = select(candidates, np.where(candidates.feasible.may_stay, stay, -np.inf)).actions
         chosen = active.where(actions.notna().any(axis=1).to_numpy(), passive)
         decisions = self._report(contexts, actions, chosen, passive)
         return replace(
             decisions, notes=np.where(np.isinf(best), NOTHING_TRIED, decisions.notes or []).tolist()
         )
 
-    def _experts(
-        self, altered: tuple[str, ...], draws: int, known: Values, n: int, fold: int | None = None
-    ) -> Array:
-        """(3, n, K). Each draw of noise has its own draw from the posterior."""
-        rivals = self.stack.rivals if fold is None else self.stack.folds[fold]
-        functions = (1, draws if self.caution else 1)
-        simulation = self.learner.network(altered, fold).simulation(draws, functions)
-        return np.hstack([rivals.experts(*block) for block in simulation.run(known, n)])
+    @cached_property
+    def _past_quantities(self) -> Array:
+        return self.learner.history.observed("expected")
 
-    def _chance(
-        self, altered: tuple[str, ...], draws: int, known: Values, n: int, fold: int | None = None
-    ) -> Array:
-        experts = self._experts(altered, draws, known, n, fold)
-        return np.asarray((self.stack.rivals.shares[:, None, None] * experts).sum(axis=0))
-
-    def _outlook(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> _Outlook:
-        n, shares, folds = len(contexts), self.stack.rivals.shares, range(len(self.stack.folds))
-        chance, n_rows = np.empty((2, n))
-        errors = Errors(*(np.empty((n, width)) for width in (_FUNCTIONS, len(folds), len(shares))))
-        for altered, rows, known in self.learner.history.cases(contexts, actions):
-            network, m = self.learner.network(altered), len(rows)
-            experts = self._experts(altered, MOST_DRAWS, known, m)[..., 0].T
-            chance[rows], n_rows[rows] = (experts * shares).sum(axis=1), network.rows_per_law
-            errors.experts[rows] = (experts - chance[rows, None]) * shares * np.sqrt(2)
-            drawn = network.simulation(_DRAWS_PER_FUNCTION, (_FUNCTIONS, 1)).chance(known, m)
-            errors.posterior[rows] = drawn - drawn.mean(axis=1, keepdims=True)
-            again = [self._chance(altered, _FOLD_DRAWS, known, m, fold) for fold in (None, *folds)]
-            errors.folds[rows] = np.hstack(again)[:, 1:] - again[0]
-        return _Outlook(chance.clip(0, 1), errors, n_rows)
+    def _outlooks(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> tuple[Outlook, Outlook]:
+        """With the actions, and without."""
+        alone = left_alone(self.learner.history.task, len(contexts))
+        return self.estimates.outlook(contexts, actions), self.estimates.outlook(contexts, alone)
 
     def _report(
-        self, contexts: pd.DataFrame, actions: pd.DataFrame, chosen: _Outlook, passive: _Outlook
+        self, contexts: pd.DataFrame, actions: pd.DataFrame, chosen: Outlook, passive: Outlook
     ) -> Decisions:
-        low, high = chosen.errors.interval(chosen.chance, chosen.n_rows)
-        notes = self._notes(contexts, actions, high - low).tolist()
-        gain, margin = (
-            chosen.chance - passive.chance,
-            Z90 * (chosen.errors - passive.errors).deviation,
-        )
-        return Decisions(
-            actions,
-            chosen.chance,
-            True,
-            low,
-            high,
-            passive.chance,
-            notes,
-            (),
-            gain - margin,
-            gain + margin,
-        )
+        objective, means = self.learner.history.task.objective, chosen.means
+        gain, error = chosen.gain_over(passive, objective)
+        figures = {"gain_low": gain - Z90 * error, "gain_high": gain + Z90 * error}
+        widths = np.zeros(len(contexts))
+        if errors := chosen.errors.get("chance"):
+            low, high = errors.interval(means.chance, chosen.n_rows)
+            figures |= zip(CHANCE, (means.chance, low, high, passive.means.chance), strict=True)
+            widths = high - low
+        if errors := chosen.errors.get("expected"):
+            variance = self.estimates.stacks["expected"].variance / chosen.n_rows
+            low, high = errors.interval_of_mean(means.expected, variance)
+            figures |= zip(
+                EXPECTED, (means.expected, low, high, passive.means.expected), strict=True
+            )
+            widths = np.maximum(widths, (high - low) / unit_of(self._past_quantities))
+        if objective.costs:
+            figures |= {"cost": means.cost, "cost_no_action": passive.means.cost}
+        notes = self._notes(contexts, actions, widths).tolist()
+        return Decisions(actions, notes=notes).with_arrays(**figures)
 
     def _notes(self, contexts: pd.DataFrame, actions: pd.DataFrame, widths: Array) -> Array:
         """`ok`, or the gravest doubt, for each row."""

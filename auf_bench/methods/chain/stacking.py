@@ -1,10 +1,10 @@
 """Boosted trees as rivals to the smooth mechanisms, weighed by their held-out score.
 
-With z the deciders, three experts give the chance of the goal:
+With z the deciders, three experts give the chance of the goal, or the mean of a quantity:
 
     Q(z)            the smooth mechanisms
     Q(z) + G(z)     the same, corrected by trees fitted to their residuals
-    T(z)            trees fitted to the goal alone, which owe nothing to Q
+    T(z)            trees fitted to the goal or the quantity alone, which owe nothing to Q
 
 The estimate is their weighted mean (stacking; Wolpert, 1992). It is linear in each, so the
 g-formula averages G and T over the same draws of z as Q.
@@ -22,6 +22,7 @@ from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.regression.weighting import Sampling
 from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.models.boosting import Boosting, Trees
+from auf_bench.problem.objective import Measure
 
 _FEWEST_ROWS = 10  # in each fold
 # The simplex, in twentieths.
@@ -44,6 +45,7 @@ class Rivals:
     correction: Trees = _NO_TREES
     direct: Trees = _NO_TREES
     weights: tuple[float, float] = (0.0, 0.0)
+    scale: float | None = None  # the trees' unit for a quantity; for a chance, T gives a logit
 
     @property
     def shares(self) -> Array:
@@ -51,7 +53,7 @@ class Rivals:
         return np.array([1 - sum(self.weights), *self.weights])
 
     def experts(self, smooth: Array, values: Values) -> Array:
-        """(3, n, K): each expert's chance, given Q (n, K) and the simulated values."""
+        """(3, n, K): each expert's mean, given Q (n, K) and the simulated values."""
         experts = np.array([smooth] * 3, dtype=float)
         if not any(self.weights):
             return experts
@@ -60,64 +62,78 @@ class Rivals:
         columns = np.broadcast_arrays(*(values[name][..., :kept] for name in self.names))
         points, shape = np.stack(columns, axis=-1).reshape(-1, len(columns)), columns[0].shape
         if self.weights[0]:
-            experts[1] += self.correction(points).reshape(shape).mean(axis=2)
+            experts[1] += self.correction(points).reshape(shape).mean(axis=2) * (self.scale or 1)
         if self.weights[1]:
-            experts[2] = expit(self.direct(points)).reshape(shape).mean(axis=2)
+            scores = self.direct(points).reshape(shape)
+            experts[2] = (scores * self.scale if self.scale else expit(scores)).mean(axis=2)
         return experts
 
 
 @dataclass(frozen=True)
 class Stack:
-    """The rivals from all rows, those from without each tested fold, and the held-out chances."""
+    """For one measure: the rivals from all rows, those from without each tested fold, the
+    held-out estimates, and the variance that those leave."""
 
     rivals: Rivals = Rivals()
     folds: tuple[Rivals, ...] = ()
     held_out: HeldOut | None = None
+    variance: float = 0.0
 
     @classmethod
-    def fit(cls, learner: Learner, with_trees: bool) -> "Stack":
+    def fit(cls, learner: Learner, with_trees: bool, measure: Measure = "chance") -> "Stack":
         history, data, task = learner.history, learner.history.data, learner.history.task
         rows = np.flatnonzero(data.decided(task))
-        folds, tested = data.folds[rows], range(data.tested)
+        folds, target = data.folds[rows], history.observed(measure)[rows]
         # Where an action waits on an outcome, the goal is not open given the deciders.
         if (
             learner.before & set(task.outcomes)
             or np.bincount(folds, minlength=3).min() < _FEWEST_ROWS
         ):
-            return cls()
-        met = task.objective.value({n: data.frame[n].to_numpy()[rows] for n in task.outcomes}) * 1.0
-        smooth = [_chances(learner, fold)[rows] for fold in tested]
+            return cls(variance=float(target.var()))
+        smooth = [_smooth(learner, fold, measure)[rows] for fold in range(data.tested)]
         held = folds < data.tested
         predicted = np.choose(folds, smooth, mode="clip")[held]
-        if not with_trees:
-            return cls(Rivals(), (Rivals(),) * data.tested, HeldOut(rows[held], predicted))
-        names, boosting = _boosting(learner, rows)
-        corrections = boosting.cross_validate([met - chances for chances in smooth], False)
-        directs = boosting.cross_validate([met for _ in tested], True)
-        changes = np.array(
-            [
-                boosting.held_out(corrections)[held],
-                expit(boosting.held_out(directs)[held]) - predicted,
-            ]
-        )
-        changes[0] *= corrections[0].rounds > 0
-        weights = stacking_weights(
-            met[held] - predicted, changes, history.sampling.take(rows[held])
-        )
-        rivals = Rivals(names, weights=weights)
-        if weights[0]:
-            residuals = met - _chances(learner, None)[rows]
-            rivals = replace(
-                rivals, correction=boosting.fit(residuals, False, corrections[0].rounds)
-            )
-        if weights[1]:
-            rivals = replace(
-                rivals, direct=boosting.fit(met, True, _MORE_ROUNDS * directs[0].rounds)
-            )
-        partial = tuple(
-            Rivals(names, *pair, weights) for pair in zip(corrections, directs, strict=True)
-        )
-        return cls(rivals, partial, HeldOut(rows[held], (predicted + weights @ changes).clip(0, 1)))
+        rivals, partial = Rivals(), (Rivals(),) * data.tested
+        if with_trees:
+            rivals, partial, predicted = _rivals(learner, measure, rows, smooth)
+        variance = float(np.mean((target[held] - predicted) ** 2))
+        return cls(rivals, partial, HeldOut(rows[held], predicted), variance)
+
+
+def _rivals(
+    learner: Learner, measure: Measure, rows: Array, smooth: list[Array]
+) -> tuple[Rivals, tuple[Rivals, ...], Array]:
+    """The rivals from all `rows` and from each fold, and the stacked estimates on held-out rows.
+
+    A quantity is taken in standard deviations, which the trees' settings are made for.
+    """
+    history, is_chance = learner.history, measure == "chance"
+    target, folds = history.observed(measure)[rows], history.data.folds[rows]
+    scale = None if is_chance else float(target.std()) or 1.0
+    unit, held = scale or 1.0, folds < len(smooth)
+    predicted = np.choose(folds, smooth, mode="clip")[held]
+    names, boosting = _boosting(learner, rows)
+    corrections = boosting.cross_validate([(target - means) / unit for means in smooth], False)
+    directs = boosting.cross_validate([target / unit for _ in smooth], is_chance)
+    direct = boosting.held_out(directs)[held]
+    changes = np.array(
+        [
+            boosting.held_out(corrections)[held] * unit * (corrections[0].rounds > 0),
+            (expit(direct) if is_chance else direct * unit) - predicted,
+        ]
+    )
+    weights = stacking_weights(target[held] - predicted, changes, history.sampling.take(rows[held]))
+    rivals = Rivals(names, weights=weights, scale=scale)
+    if weights[0]:
+        residuals = (target - _smooth(learner, None, measure)[rows]) / unit
+        rivals = replace(rivals, correction=boosting.fit(residuals, False, corrections[0].rounds))
+    if weights[1]:
+        rounds = _MORE_ROUNDS * directs[0].rounds
+        rivals = replace(rivals, direct=boosting.fit(target / unit, is_chance, rounds))
+    pairs = zip(corrections, directs, strict=True)
+    stacked = predicted + weights @ changes
+    partial = tuple(Rivals(names, *pair, weights, scale) for pair in pairs)
+    return rivals, partial, stacked.clip(0, 1) if is_chance else stacked
 
 
 def stacking_weights(residuals: Array, changes: Array, sampling: Sampling) -> tuple[float, float]:
@@ -139,10 +155,10 @@ def stacking_weights(residuals: Array, changes: Array, sampling: Sampling) -> tu
     return first, second
 
 
-def _chances(learner: Learner, without: int | None) -> Array:
+def _smooth(learner: Learner, without: int | None, measure: Measure) -> Array:
     draws = 64 if len(learner.history) <= 5000 else 16
     simulation = learner.network(learner.before, without).simulation(draws, (1, 1))
-    return simulation.in_history(learner.before)
+    return simulation.in_history(learner.before, measure)
 
 
 def _boosting(learner: Learner, rows: Array) -> tuple[tuple[str, ...], Boosting]:

@@ -1,4 +1,4 @@
-"""How far a chance may be off: by limited data, by the choice of terms, and by the model's form."""
+"""How far an estimate may be off: by limited data, the choice of terms, and the model's form."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ _LAW_VARIANCE = 0.5
 
 @dataclass(frozen=True)
 class Errors:
-    """Other values that a chance might have, less the estimate. Each array has a row per context.
+    """Other values that an estimate might have, less the estimate. Arrays have a row per context.
 
     Errors of rival actions are drawn alike, so those of a gain are their differences.
     """
@@ -27,7 +27,11 @@ class Errors:
     experts: Array
 
     def __sub__(self, other: "Errors") -> "Errors":
-        return Errors(*map(np.subtract, vars(self).values(), vars(other).values()))
+        return Errors(*map(np.subtract, self.parts, other.parts))
+
+    @property
+    def parts(self) -> tuple[Array, ...]:
+        return self.posterior, self.folds, self.experts
 
     @property
     def beyond_posterior(self) -> Array:
@@ -54,3 +58,9 @@ class Errors:
         low = chance - np.sqrt(below**2 + (chance - (centre - half)) ** 2 + rest)
         high = chance + np.sqrt(above**2 + (centre + half - chance) ** 2 + rest)
         return np.maximum(low, 0), np.minimum(high, 1)
+
+    def interval_of_mean(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        """90% limits around a quantity's `mean`. `variance` is that of a mean of its residuals."""
+        below, above = np.quantile(self.posterior, [0.05, 0.95], axis=1, method="weibull")
+        rest = Z90**2 * (self.beyond_posterior + _LAW_VARIANCE * variance)
+        return mean - np.sqrt(below**2 + rest), mean + np.sqrt(above**2 + rest)

@@ -69,9 +69,14 @@ class Conditional:
         return tuple(dict.fromkeys(name for i, name in enumerate(owners) if i in used))
 
     @property
-    def rows_per_law(self) -> float:
+    def parts(self) -> int:
+        """The number of atoms and of noise laws."""
         body = self.continuous
-        return self.n_rows / (len(body.shape.laws if body.shape else body.laws) if body else 1)
+        return len(self.atoms) + (len(body.shape.laws if body.shape else body.laws) if body else 0)
+
+    @property
+    def rows_per_law(self) -> float:
+        return self.n_rows / max(self.parts - len(self.atoms), 1)
 
     def leverage(self, values: Values, shape: tuple[int, ...]) -> Array:
         """Above 1 where the parents lie further out than those of any training row."""
@@ -186,14 +191,19 @@ class Mixture:
     def draw(self, noise: Array) -> Array:
         """Values from this part, smooth in the parents wherever the component stays the same."""
         place, pick = noise if self.components else noise[::-1]
-        options = [np.full((1, 1, 1), atom, dtype=np.float32) for atom in self.atoms]
-        for component, (below, between) in zip(self.components, self.spans, strict=True):
-            options.append(component.quantile(below + place * between))
+        options = self.parts(place)
         value, above = options[0], self.masses[0]
         for option, mass in zip(options[1:], self.masses[1:], strict=True):
             value = np.where(pick * self.mass < above, value, option)
             above = above + mass
         return value
+
+    def parts(self, place: Array) -> list[Array]:
+        """For each of `masses`: the atom, or the component's quantile at `place`."""
+        options = [np.full((1, 1, 1), atom, dtype=np.float32) for atom in self.atoms]
+        for component, (below, between) in zip(self.components, self.spans, strict=True):
+            options.append(component.quantile(below + place * between))
+        return options
 
     def residual(self, value: Array) -> Array:
         """How far a continuous value lies from its mean, in units of the typical scale."""
