@@ -17,6 +17,7 @@ from auf_bench.display.table import places_for
 from auf_bench.errors import InputError
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone, without_baselines
+from auf_bench.problem.constraints.faults import refuse_faults
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.objective import Means, Objective
 from auf_bench.progress import Progress
@@ -63,6 +64,7 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
         )
         try:
             planned = checked(Decisions(actions), task, contexts, trusted=True)
+            refuse_faults(task, contexts, planned.actions)
         except InputError as error:
             first = table.frame.index[batch.index[0]]
             raise InputError(f"{path}: {error} (Context 0 is row {first}.)") from None

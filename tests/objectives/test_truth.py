@@ -14,6 +14,9 @@ from auf_bench.benchmarks.oracle import best_actions
 from auf_bench.benchmarks.regret import Yardstick
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.errors import InputError
+from auf_bench.experiments.runner.cell import prepare_cell
+from auf_bench.experiments.runner.scenario import Scenario
+from auf_bench.methods.cme.method import CmePolicy
 from auf_bench.problem.objective import Means, Objective
 from auf_bench.specs.builtin import DATA
 
@@ -97,6 +100,18 @@ def test_score_gives_the_value_and_its_parts(cli, line):
     assert float(lines["Best possible"][0]) == pytest.approx(10, abs=0.2)
     assert float(lines["Share of the best gain"][0][:-1]) == pytest.approx(75, abs=0.5)
     assert float(lines["Claimed quantity"][3]) == pytest.approx(3, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("a", "fault"), [(1.2, "a is between its steps"), (3.5, "constraint a <= 3")]
+)
+def test_a_plan_or_a_cell_that_breaks_a_rule_gets_no_score(cli, line, monkeypatch, a, fault):
+    benchmark = line("maximize: y\nconstraints: [a <= 3]", "step: 0.5")
+    Path("plan.csv").write_text(f"x,a\n0,2\n0,{a}\n")
+    assert fault in cli("score", "line.yaml", "--plan", "plan.csv").err
+    monkeypatch.setattr(CmePolicy, "decide", lambda *_: pd.DataFrame({"a": [2, a]}))
+    with pytest.raises(InputError, match=f"in context 1, .*{fault}"):
+        prepare_cell(Scenario(benchmark, 0, 2, 10), "cme", {}, 50, False)()
 
 
 def test_score_gives_no_credit_for_a_row_without_a_plan(cli, line):

@@ -10,17 +10,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import psutil
 
 from auf_bench.arrays import Array
+from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.errors import InputError
 from auf_bench.experiments.runner.jobs import Record
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.methods.registry import NO_ACTION, build_method, method_class
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import left_alone
+from auf_bench.problem.constraints.faults import refuse_faults
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.objective import Means, Objective
 
@@ -29,8 +30,6 @@ def prepare_cell(
     scenario: Scenario, name: str, params: dict[str, Any], n_train: int, measure_memory: bool
 ) -> Callable[[], Record]:
     """Import the method and draw its data. It gets copies, which it is free to change."""
-    from auf_bench.benchmarks.oracle import lacks_plan  # planning does without scipy.stats
-
     task = scenario.benchmark.task
     method_class(name)
     own_task = pickle.loads(pickle.dumps(task))
@@ -47,14 +46,8 @@ def prepare_cell(
         memory = peak()
         trusted = type(policy).__module__.startswith("auf_bench.methods.")
         decisions = checked(answer, task, scenario.contexts, trusted)
-        idle = name != NO_ACTION and lacks_plan(
-            scenario.benchmark, scenario.contexts, decisions.actions
-        )
-        if np.any(idle):
-            raise InputError(
-                f"context {np.argmax(idle)} is left alone, which is not on offer there: an action "
-                "with a cost or a constraint has to be set, unless its baseline is allowed."
-            )
+        if name != NO_ACTION:
+            _require_on_offer(scenario.benchmark, scenario.contexts, decisions.actions)
         return {
             **costs,
             "peak_memory_mb": memory,
@@ -90,6 +83,17 @@ def prepare_oracle(scenario: Scenario) -> Callable[[], Record]:
         }
 
     return work
+
+
+def _require_on_offer(benchmark: Benchmark, contexts: pd.DataFrame, actions: pd.DataFrame) -> None:
+    from auf_bench.benchmarks.oracle import lacks_plan  # planning does without scipy.stats
+
+    refuse_faults(benchmark.task, contexts, actions)
+    if (idle := lacks_plan(benchmark, contexts, actions)).any():
+        raise InputError(
+            f"context {idle.argmax()} is left alone, which is not on offer there: an action with "
+            "a cost or a constraint has to be set, unless its baseline is allowed."
+        )
 
 
 def _claims(decisions: Decisions, objective: Objective) -> Record:
