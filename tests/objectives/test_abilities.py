@@ -84,6 +84,13 @@ def test_run_refuses_before_any_cell(cli, line):
     assert "on line, care cannot honour `maximize`" in err
 
 
+def test_advice_refuses_before_the_fit(line):
+    with pytest.raises(InputError, match="care cannot honour `maximize`"):
+        auf_bench.fit(
+            (task := line("maximize: y")), task.sample(50, np.random.default_rng(0)), "care"
+        )
+
+
 def test_a_study_refuses_another_question(cli, line):
     line("maximize: y")
     Path("s.yaml").write_text("study: tuning\nbenchmarks: [line.yaml]\n")
