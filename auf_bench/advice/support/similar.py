@@ -34,8 +34,12 @@ class Got:
 class SimilarCases:
     """Neighbours in the coordinates of past practice: all within a caliper, and at least a few."""
 
-    def __init__(self, practice: PastPractice, past: pd.DataFrame, n_actions: int) -> None:
-        self.practice, self.past = practice, past
+    def __init__(
+        self, practice: PastPractice, past: pd.DataFrame, overhangs: dict[str, float]
+    ) -> None:
+        """`overhangs` has an entry for each action."""
+        self.practice, self.past, self.overhangs = practice, past, overhangs
+        n_actions = len(overhangs)
         self.coordinates = practice.coordinates(past, is_past=True)
         self.caliper = _CALIPER * np.sqrt(n_actions)
         self.fewest = int(
@@ -65,7 +69,8 @@ class SimilarCases:
         if len(near) < FEWEST_CASES:
             return None
         scaled = [self.practice.basis.scaled(n, self.past[n].to_numpy()[rows[near]]) for n in dials]
-        return Got(rows[near], Cloud.of(np.column_stack(scaled)) if dials else None)
+        overhang = np.array([self.overhangs[name] for name in dials])
+        return Got(rows[near], Cloud.of(np.column_stack(scaled), overhang) if dials else None)
 
     def _cell_tree(self, cell: Cell) -> tuple[Array, KDTree]:
         matches = [(self.past[name] == level).to_numpy() for name, level in cell]

@@ -74,7 +74,9 @@ class Support:
         past = {n: rows[n].where(data.has([n])).to_numpy() for n in (*numeric, *self.numbers)}
         self.rules = Rules.fit(past, numeric, self.numbers)
         self.similar = SimilarCases(
-            self._practice(self.context), self.data.frame, len(task.actions)
+            self._practice(self.context),
+            self.data.frame,
+            {n: overhang(task, n) for n in task.actions},
         )
 
     def _practice(self, causes: list[str]) -> PastPractice:
@@ -223,13 +225,12 @@ class _Check:
         scaled = [support.basis.scaled(name, values[name]) for name in self.dials]
         points = np.stack(np.broadcast_arrays(np.zeros((len(rows), 1)), *scaled), axis=-1)[..., 1:]
         inside, alike = np.full(points.shape[:2], False), defaultdict(list)
-        beyond = np.array([support.tried[name].overhang for name in self.dials])
         for index, got in enumerate(self.got[rows]):
             alike[id(got)].append(index)
         for members in alike.values():
             if (got := self.got[rows[members[0]]]) and got.cloud:
                 flat = points[members].reshape(-1, len(scaled))
-                inside[members] = got.cloud.holds(flat, beyond).reshape(len(members), -1)
+                inside[members] = got.cloud.holds(flat).reshape(len(members), -1)
             else:
                 inside[members] = got is not None
         return [*tests, (inside, "similar cases never got these actions")]

@@ -18,6 +18,8 @@ _POINTS_AT_ONCE = 8192  # keeps the projection's arrays in the processor's cache
 _TRIES = (1, 16, 1024)  # starts, in rounds, before a context counts as having no feasible point
 _DIGITS = (2, 3, 4, 5, 6, 8, 10, 12)  # tried in turn on a value that has to leave its grid
 _BISECTIONS = 20  # which end within a millionth of the box's width
+# To round an action without a step, others may move this many times as far, or this share of a box.
+_LEVERAGE, _SMALL_MOVE = 10, 0.01
 _EXACT = 1e-15  # in widths of the box: as near as floats get
 
 
@@ -140,6 +142,10 @@ class Restriction:
             value = self.grids[j].rounded(owners[left], trial[:, j], side)
             trial[:, j] = value.clip(boxes.low[:, j], boxes.high[:, j])
             moved, is_met = project(self._form, boxes, trial, others[left])
+            if self.grids[j].step is None:
+                # Mere decimals are not worth a jump, such as to the other branch of an `or`.
+                moves = abs(moved - points[left]) / np.maximum(boxes.high - boxes.low, _EXACT)
+                is_met &= moves.max(axis=1) <= np.maximum(_LEVERAGE * moves[:, j], _SMALL_MOVE)
             points[left[is_met]], side = moved[is_met], np.sign(points[left, j] - trial[:, j])
             left, side = left[~is_met], side[~is_met]
         return points, ~np.isin(np.arange(len(points)), left)
