@@ -1,19 +1,22 @@
 """A benchmark: a task together with the true mechanisms, from which rows can be drawn."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from auf_bench.arrays import Array
+from auf_bench.arrays import Array, Values
+from auf_bench.benchmarks.series import series, snapshots
 from auf_bench.errors import InputError, KeyPath, unknown, within
 from auf_bench.models.forward import Mechanism, forward
 from auf_bench.problem.actions import Discrete, Interval
 from auf_bench.problem.expressions import Expression, Texts
 from auf_bench.problem.goal import Level
 from auf_bench.problem.graph import ancestors, descendants
+from auf_bench.problem.rounds import in_round
+from auf_bench.problem.stages import check_causes
 from auf_bench.problem.task import Task
 
 _BLOCK_ROWS = 65_536
@@ -33,19 +36,29 @@ class Equation(Mechanism, Protocol):
 
 @dataclass(frozen=True)
 class Benchmark:
-    """`mechanisms` lists parents first, hidden variables included. `digest` names its content."""
+    """`mechanisms` lists parents first, hidden variables included. With rounds they are those of
+    one round, and a `prev(x)` has its value at the start.
+
+    `digest` names all that results depend on. Random numbers derive from `stream`, which baselines
+    and the values of `parameters` do not change. `draws` is the default for an experiment.
+    """
 
     task: Task
     mechanisms: dict[str, Equation]
     texts: dict[str, Texts]
     digest: str
     description: str = ""
+    stream: str = ""
+    parameters: dict[str, float] = field(default_factory=dict)
+    draws: int | None = None
 
     def __post_init__(self) -> None:
         self._check_context()
+        if self.task.later:  # `mutual` may hide a true edge from the task's own check
+            check_causes(self.task, {name: m.parents for name, m in self.mechanisms.items()})
         self._check_levels()
         self._check_formulas()
-        self._check_trial(self.sample(_TRIAL_ROWS, np.random.default_rng(0)))
+        self._check_trial(self.cases(_TRIAL_ROWS, np.random.default_rng(0)))
 
     @property
     def noise_size(self) -> int:
@@ -61,7 +74,8 @@ class Benchmark:
             if any(
                 not affected.isdisjoint(altered)
                 and name in ancestors(dag, self.task.outcomes, cut=altered)
-                for altered in self.task.allowed_sets
+                for stage in self.task.stages
+                for altered in stage.alter
             ):
                 found.append(name)
         return tuple(found)
@@ -71,18 +85,43 @@ class Benchmark:
         edges = np.cumsum([mechanism.noise_size for mechanism in self.mechanisms.values()])[:-1]
         return dict(zip(self.mechanisms, np.split(uniforms, edges), strict=True))
 
+    def by_round(self, uniforms: Array) -> dict[str, Array]:
+        """Share (rounds, noise_size, ...) uniforms out among the variables of `task.unrolled`."""
+        if not self.task.rounds:
+            return self.split_noise(uniforms[0])
+        noise = dict.fromkeys(self.task.goal.names, uniforms[0, :0])
+        for number, of_round in enumerate(uniforms, 1):
+            for name, own in self.split_noise(of_round).items():
+                noise.setdefault(in_round(name, number), own)
+        return noise
+
     def sample(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
-        """n observational rows of the visible variables. Fewer rows are a prefix of more."""
+        """n observational rows of the visible variables. Fewer rows are a prefix of more.
+
+        With rounds they are one series, in order.
+        """
+        if self.task.lags:
+            return self._table(series(self._simulate, self.task.lags, (n, self.noise_size), rng))
         sizes = [min(_BLOCK_ROWS, n - start) for start in range(0, max(n, 1), _BLOCK_ROWS)]
-        blocks = [self._sample_block(size, rng) for size in sizes]
+        return self._table([self._simulate({}, rng.random((k, self.noise_size))) for k in sizes])
+
+    def cases(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
+        """As `sample`, but the rows are independent of each other even with rounds."""
+        if self.task.lags:
+            return self._table(snapshots(self._simulate, self.task.lags, (n, self.noise_size), rng))
+        return self.sample(n, rng)
+
+    def _table(self, blocks: list[dict[str, Array]]) -> pd.DataFrame:
         columns = {
             name: np.concatenate([b.pop(name) for b in blocks]) for name in self.task.variables
         }
         return pd.DataFrame(columns, copy=False)
 
-    def _sample_block(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
-        noise = self.split_noise(rng.random((n, self.noise_size)).T)
-        values: dict[str, Array] = {}
+    def _simulate(self, known: Values, uniforms: Array) -> dict[str, Array]:
+        noise, values = self.split_noise(uniforms.T), dict(known)
+        hint = " Rounds begin from `start`, or 0, and must not grow for ever." * bool(
+            self.task.lags
+        )
         for name, mechanism in self.mechanisms.items():
             with within("variables", name):
                 values = forward({name: mechanism}, values, noise)
@@ -90,8 +129,9 @@ class Benchmark:
                     raise InputError(
                         f"{name} is not always a finite number. Look for a log or square root of "
                         "a negative value, a division by zero, or a draw's impossible parameter."
+                        + hint
                     )
-        return {name: np.broadcast_to(values[name], n) for name in self.task.variables}
+        return {name: np.broadcast_to(values[name], len(uniforms)) for name in self.task.variables}
 
     def _check_context(self) -> None:
         for name in self.task.context:
@@ -146,8 +186,9 @@ class Benchmark:
 
     def _check_trial(self, rows: pd.DataFrame) -> None:
         """Faults that show only in values are met here, at loading, rather than in every cell."""
-        for option in self.task.options:
-            self.task.box(option.free, rows)
+        for part in self.task.parts:
+            for option in part.options:
+                part.box(option.free, rows)
         past = {name: rows[name].to_numpy() for name in self.task.variables}
         for at, amount in self._amounts.items():
             if at[0] != "actions" and not np.isfinite(amount(past)).all():

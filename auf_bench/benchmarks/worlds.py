@@ -44,15 +44,13 @@ class Worlds:
         """Worlds from (noise_size, C, D) uniforms, or (noise_size, 1, D) shared by the contexts."""
         task = benchmark.task
         noise = benchmark.split_noise(uniforms[:, :, None, :])
-        known = {name: _raw(contexts[name])[:, None, None] for name in task.context}
+        known = {name: raw(contexts[name])[:, None, None] for name in task.context}
         dag = {name: mechanism.parents for name, mechanism in benchmark.mechanisms.items()}
         affected = descendants(dag, task.actions)
         relevant = needed(benchmark.mechanisms, _targets(task, ()), known)
         upstream = {name: m for name, m in relevant.items() if name not in affected}
         settled = {n: np.atleast_3d(v) for n, v in forward(upstream, known, noise).items()}
-        settled |= {
-            n: _raw(pd.Series(v))[:, None, None] for n, v in task.baseline(contexts).items()
-        }
+        settled |= {n: raw(pd.Series(v))[:, None, None] for n, v in task.baseline(contexts).items()}
         return cls(benchmark, len(contexts), uniforms.shape[-1], settled, noise)
 
     def simulate(self, rows: Array, actions: Values) -> dict[str, Array]:
@@ -91,14 +89,9 @@ class Worlds:
         """The means (C,) under a table of actions, in which a missing value is left alone."""
         found = np.empty((len(Means._fields), self.n_contexts))
         for altered, rows in by_altered_set(self.benchmark.task, actions):
-            values = {name: _raw(actions[name].iloc[rows])[:, None] for name in altered}
+            values = {name: raw(actions[name].iloc[rows])[:, None] for name in altered}
             found[:, rows] = np.array(self.means(rows, values))[..., 0]
-        if (faulty := ~np.isfinite(found).all(axis=0)).any():
-            raise InputError(
-                f"a cost, or what is maximised or minimised, is not finite in context "
-                f"{faulty.argmax()}. Look for a log of a negative value, or a division by zero."
-            )
-        return Means(*found)
+        return finite_means(found)
 
     def score(self, actions: pd.DataFrame) -> Array:
         """The chance of meeting the goal alone."""
@@ -114,6 +107,16 @@ class Worlds:
         return forward(pending, known, noise)
 
 
+def finite_means(found: Array) -> Means:
+    """The means from their parts (3, contexts), if they are all numbers."""
+    if (faulty := ~np.isfinite(found).all(axis=0)).any():
+        raise InputError(
+            f"a cost, or what is maximised or minimised, is not finite in context "
+            f"{faulty.argmax()}. Look for a log of a negative value, or a division by zero."
+        )
+    return Means(*found)
+
+
 def _targets(task: Task, altered: Collection[str]) -> list[str]:
     costs = [task.objective.costs[name] for name in task.charged(altered)]
     return [*task.objective.names, *(name for cost in costs for name in cost.parents)]
@@ -123,6 +126,7 @@ def _candidates(actions: Values) -> int:
     return max((values.shape[1] for values in actions.values()), default=1)
 
 
-def _raw(column: "pd.Series") -> Array:
+def raw(column: "pd.Series") -> Array:
+    """A column as mechanisms take it."""
     column = column.infer_objects()
     return column.to_numpy(dtype=float if pd.api.types.is_numeric_dtype(column) else str)

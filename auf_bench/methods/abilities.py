@@ -14,6 +14,9 @@ from auf_bench.problem.task import Task
 # What a method may list in `honours`. Each is a key of the task file, but for `any-goal`, which is
 # a goal that is no polytope.
 DEMANDS = ("maximize", "minimize", "worth", "enough", "cost", "step", "constraints", "any-goal")
+# These change how the policy is called, so a method that honours all the others need not list them.
+SCHEDULES = ("stages", "rounds")
+_KEYS = (*DEMANDS, *SCHEDULES)
 
 
 def demands(task: Task) -> list[str]:
@@ -28,8 +31,10 @@ def demands(task: Task) -> list[str]:
         "step": any(isinstance(a, Interval) and a.step for a in task.actions.values()),
         "constraints": bool(task.constraints),
         "any-goal": bool(task.goal.conditions),
+        "stages": bool(task.later),
+        "rounds": bool(task.rounds),
     }
-    return [demand for demand in DEMANDS if asked[demand]]
+    return [demand for demand in _KEYS if asked[demand]]
 
 
 def require_able(name: str, method: object, task: Task, granted: Collection[str] = ()) -> None:
@@ -48,7 +53,7 @@ def require_able(name: str, method: object, task: Task, granted: Collection[str]
 
 
 def _inability(method: object, task: Task, granted: Collection[str]) -> str:
-    honours = {*_declared(method), *granted}
+    honours = {*declared(method), *granted}
     unmet = [demand for demand in demands(task) if demand not in honours]
     reasons = []
     if keys := [f"`{demand}`" for demand in unmet if demand != "any-goal"]:
@@ -67,10 +72,10 @@ def _inability(method: object, task: Task, granted: Collection[str]) -> str:
     return ""
 
 
-def _declared(method: object) -> Collection[str]:
+def declared(method: object) -> Collection[str]:
     honours = getattr(method, "honours", ())
     honours = [honours] if isinstance(honours, str) else list(honours)
     for demand in honours:
-        if demand not in DEMANDS:
-            raise InputError(f"{type(method).__name__}.honours: {unknown('key', demand, DEMANDS)}")
+        if demand not in _KEYS:
+            raise InputError(f"{type(method).__name__}.honours: {unknown('key', demand, _KEYS)}")
     return honours

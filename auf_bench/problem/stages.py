@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from auf_bench.errors import InputError, KeyPath
 from auf_bench.problem.actions import MAX_OPTIONS, Interval
 from auf_bench.problem.expressions import Expression
-from auf_bench.problem.graph import Graph, descendants
+from auf_bench.problem.graph import Dag, Graph, descendants
 
 if TYPE_CHECKING:
     from auf_bench.problem.task import Task
@@ -93,7 +93,7 @@ def check_schedule(task: "Task") -> None:
         )
     if task.later:
         _check_once(task)
-        _check_causes(task)
+        check_causes(task, task.graph.chained(task.timeline))
         _check_rules(task)
 
 
@@ -124,8 +124,9 @@ def _check_once(task: "Task") -> None:
             raise InputError(f"no stage alters {name}. Add it to one.", at=("actions", name))
 
 
-def _check_causes(task: "Task") -> None:
-    dag, when = task.graph.chained(task.timeline), _set_at(task)
+def check_causes(task: "Task", dag: Dag) -> None:
+    """Nothing may be seen or set before one of its causes is set."""
+    when = _set_at(task)
     for action, set_at in when.items():
         effects = descendants(dag, [action])
         for number, stage in enumerate(task.stages[:set_at], 1):

@@ -67,7 +67,7 @@ class Task:
             if self.rounds:
                 check_rounds(self)
             check_schedule(self)
-            self._parts  # noqa: B018 (constructing them checks them)
+            self.parts  # noqa: B018 (constructing them checks them)
         if not self.is_staged:
             self._check_actions()
         if not self.is_part:
@@ -118,7 +118,11 @@ class Task:
         """A one-stage task with that stage's actions, whose context is `seen(stage)`."""
         if not 1 <= stage <= len(self.stages):
             raise InputError(f"the task has stages 1 to {len(self.stages)}, got {stage}.")
-        return self._parts[stage - 1] if self.is_staged else self
+        return self.parts[stage - 1]
+
+    @property
+    def parts(self) -> list["Task"]:
+        return self._parts if self.is_staged else [self]
 
     @cached_property
     def _parts(self) -> list["Task"]:

@@ -2,22 +2,31 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
-from auf_bench.errors import InputError, unknown, within
+from auf_bench.errors import InputError, unknown
 from auf_bench.problem.syntax import with_numbers
 from auf_bench.specs.task_schema import ActionEntry, TaskFile
 
 _EXPRESSION_KEYS = ("variables", "goal", "maximize", "minimize", "constraints", "rounds")
 
 
-class ParameterError(InputError):
-    """A fault in the values given for a benchmark's parameters, rather than in its file."""
+def checked_parameters(spec: TaskFile, given: Mapping[str, object]) -> dict[str, float]:
+    """An InputError about a parameter has that parameter as its `at`."""
+    numbers = {}
+    for name, value in given.items():
+        if name not in spec.parameters:
+            raise InputError(unknown("parameter", name, spec.parameters), (name,))
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise InputError(f"a benchmark's parameter is a number, got {value!r}.", (name,))
+        numbers[name] = float(value)
+    return numbers
 
 
-def with_parameters(spec: TaskFile, given: Mapping[str, object]) -> TaskFile:
+def with_parameters(spec: TaskFile, given: Mapping[str, float]) -> TaskFile:
     """The file with each parameter's value, and that of `pi`, in place of its name."""
-    values = spec.parameters | {name: _number(spec, name, given[name]) for name in given}
+    values = spec.parameters | dict(given)
     if spec.variables is None:
         return spec
     for name in (name for name in values if name in spec.variables):
@@ -30,15 +39,6 @@ def with_parameters(spec: TaskFile, given: Mapping[str, object]) -> TaskFile:
     return spec.model_copy(
         update=update | {"actions": actions, "start": start, "parameters": values}
     )
-
-
-def _number(spec: TaskFile, name: str, value: object) -> float:
-    with within(name):
-        if name not in spec.parameters:
-            raise ParameterError(unknown("parameter", name, spec.parameters))
-        if not isinstance(value, int | float) or not math.isfinite(value):
-            raise ParameterError(f"a benchmark's parameter is a number, got {value!r}.")
-    return float(value)
 
 
 def _action(entry: ActionEntry, numbers: Mapping[str, float]) -> ActionEntry:

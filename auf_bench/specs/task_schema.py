@@ -167,3 +167,9 @@ class TaskFile(Schema):
             for name, entry in self.actions.items()
         }
         return self.model_dump(exclude=dict.fromkeys(later | unused, True) | {"actions": actions})
+
+    def beyond_content(self) -> dict[str, Any]:
+        """What else a benchmark's results depend on, as far as it is given."""
+        rest = self.model_dump(include={"parameters", "group", "time", "weight", "blank_outcome"})
+        baselines = {n: a.baseline for n, a in self.actions.items() if a.baseline is not None}
+        return {key: value for key, value in (rest | {"baselines": baselines}).items() if value}

@@ -29,13 +29,10 @@ from auf_bench.validation import validated
 _STRUCTURE_KEYS = ("graph", "confounders", "variables")
 
 
-def read_spec(
-    data: object, params: Mapping[str, object] | None = None
-) -> tuple[TaskFile, Objective]:
-    """The checked keys of a task or benchmark file, and its objective."""
-    spec = validated(TaskFile, data)
+def read_spec(spec: TaskFile, params: Mapping[str, float]) -> tuple[TaskFile, Objective]:
+    """A task or benchmark file with its parameters and schedule filled in, and its objective."""
     _check_structure_keys(spec)
-    spec = scheduled(with_parameters(spec, params or {}))
+    spec = scheduled(with_parameters(spec, params))
     return spec, read_objective(spec)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.benchmarks.episodes import Episodes
 from auf_bench.benchmarks.worlds import Worlds
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
@@ -26,7 +27,7 @@ class Scenario:
         self._rows: dict[int, pd.DataFrame] = {}
 
     def rng(self, *purpose: str | int) -> np.random.Generator:
-        return rng_for(self.benchmark.digest, self.seed, *purpose)
+        return rng_for(self.benchmark.stream, self.seed, *purpose)
 
     def method_rng(self, n_train: int) -> np.random.Generator:
         """What a method is given to fit `rows(n_train)`, whatever its name or label."""
@@ -49,11 +50,16 @@ class Scenario:
         return Worlds.draw(self.benchmark, self._contexts, self.draws, self.rng("worlds"))
 
     @cached_property
+    def episodes(self) -> Episodes:
+        """What takes the place of `worlds` with stages or rounds."""
+        return Episodes.draw(self.benchmark, self._contexts, self.draws, self.rng("worlds"))
+
+    @cached_property
     def no_action(self) -> Array:
         """Each context's success when nothing is altered."""
         return self.worlds.score(left_alone(self.benchmark.task, self.n_contexts))
 
     @cached_property
     def _contexts(self) -> pd.DataFrame:
-        rows = self.benchmark.sample(self.n_contexts, self.rng("contexts"))
+        rows = self.benchmark.cases(self.n_contexts, self.rng("contexts"))
         return rows[list(self.benchmark.task.context)]

@@ -14,6 +14,7 @@ from auf_bench.errors import InputError, KeyPath, unknown, within
 from auf_bench.experiments.specs.schema import MAX_METHODS, MethodEntry
 from auf_bench.methods.abilities import require_able
 from auf_bench.methods.registry import ORACLE, build_method, method_class
+from auf_bench.methods.staging import task_for
 from auf_bench.problem.task import Task
 
 
@@ -62,7 +63,8 @@ def _require_able(method: MethodSpec, tasks: Mapping[str, Task]) -> None:
     for name in filter(method.runs_on, tasks) if method.name != ORACLE else ():
         params = copy.deepcopy(method.params | method.per_benchmark.get(name, {}))
         try:
-            require_able(method.name, build_method(method.name, params), tasks[name])
+            built = build_method(method.name, params)
+            require_able(method.name, built, task_for(built, tasks[name]))
         except InputError as error:
             raise InputError(f"on {name}, {error} {remedy}") from None
 
@@ -106,8 +108,7 @@ def _grid_point(
     for name, own in entry.per_benchmark.items():
         own_places = places | {key: ("per_benchmark", name, key) for key in own}
         effective[name] = _effective(entry.name, params | own, own_places)
-    settings = ", ".join(f"{key}={_shown(value)}" for key, value in point.items())
-    label = (entry.label or entry.name) + (f"[{settings}]" if point else "")
+    label = labelled(entry.label or entry.name, point)
     own_keys = entry.per_benchmark, entry.max_n_train, effective, entry.benchmarks
     return MethodSpec(label, entry.name, params, *own_keys)
 
@@ -128,6 +129,12 @@ def _effective(name: str, params: dict[str, Any], places: Mapping[str, KeyPath])
     if isinstance(method, BaseModel) and ":" not in name:
         return method.model_dump(mode="json")
     return params
+
+
+def labelled(name: str, point: Mapping[str, Any]) -> str:
+    """The name of one point of a grid."""
+    settings = ", ".join(f"{key}={_shown(value)}" for key, value in point.items())
+    return name + (f"[{settings}]" if point else "")
 
 
 def _shown(value: Any) -> str:

@@ -6,30 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from auf_bench.benchmarks.benchmark import Benchmark
-from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.errors import InputError, unknown, within
+from auf_bench.experiments.specs.benchmarks import BenchmarkSpec as BenchmarkSpec
+from auf_bench.experiments.specs.benchmarks import read_benchmarks, with_settings
 from auf_bench.experiments.specs.methods import MethodSpec, read_methods
 from auf_bench.experiments.specs.schema import (
     MAX_CELLS,
     MAX_DECISIONS,
     MAX_NUMBERS,
-    BenchmarkSizes,
     ExperimentFile,
 )
-from auf_bench.specs.builtin import DATA, locate
+from auf_bench.specs.builtin import DATA
 from auf_bench.specs.documents import read_document
 from auf_bench.validation import validated
-
-
-@dataclass(frozen=True)
-class BenchmarkSpec:
-    """A benchmark under its name in the results, with the sizes at which it is scored."""
-
-    name: str
-    benchmark: Benchmark
-    seeds: list[int]
-    contexts: int
-    draws: int
 
 
 @dataclass(frozen=True)
@@ -61,24 +50,18 @@ class Experiment:
 def read_experiment(data: dict[str, Any], folder: Path, figures: Collection[str]) -> Experiment:
     """Check an experiment's data. Paths are relative to `folder`; `figures` are the valid ones."""
     file = validated(ExperimentFile, data)
-    with within("benchmarks"):
-        paths = _benchmark_paths(file.benchmarks, folder)
-    _require_known("per_benchmark", file.per_benchmark, paths, "benchmark")
     for index, figure in enumerate(file.figures):
         if figure not in figures:
             raise InputError(unknown("figure", figure, figures), at=("figures", index))
-    benchmarks = []
-    for index, (name, path) in enumerate(paths.items()):
-        with within("benchmarks", index):
-            benchmark = load_benchmark(path)
-        own = file.per_benchmark.get(name, BenchmarkSizes())
-        sizes = (own.seeds or file.seeds, own.contexts or file.contexts, own.draws or file.draws)
-        benchmarks.append(BenchmarkSpec(name, benchmark, *sizes))
+    benchmarks = read_benchmarks(file, folder)
+    entries = [with_settings(entry, benchmarks) for entry in file.methods]
     with within("methods"):
-        methods = read_methods(file.methods, {s.name: s.benchmark.task for s in benchmarks})
-    for index, name in enumerate(paths):
-        if not any(method.runs_on(name) for method in methods):
-            raise InputError(f"no method runs on {name}. Remove it.", at=("benchmarks", index))
+        methods = read_methods(entries, {s.name: s.benchmark.task for s in benchmarks})
+    for spec in benchmarks:
+        if not any(method.runs_on(spec.name) for method in methods):
+            raise InputError(
+                f"no method runs on {spec.name}. Remove it.", ("benchmarks", spec.index)
+            )
     _check_published(file.published, [method.label for method in methods])
     experiment = Experiment(file, benchmarks, methods)
     _check_sizes(experiment)
@@ -92,20 +75,6 @@ def check_rows(benchmark: Benchmark, n: int) -> None:
             f"{n:,} rows of {width} variables are over the limit of {MAX_NUMBERS:,} values. Use at "
             f"most {MAX_NUMBERS // width:,} rows."
         )
-
-
-def _benchmark_paths(references: list[str], folder: Path) -> dict[str, Path]:
-    paths: dict[str, Path] = {}
-    for index, reference in enumerate(references):
-        with within(index):
-            path = locate("benchmark", reference, folder)
-            if path.stem in paths:
-                raise InputError(
-                    f"{paths[path.stem]} and {path} would both be called {path.stem!r} in the "
-                    "results. Rename one file."
-                )
-        paths[path.stem] = path
-    return paths
 
 
 def _require_known(key: str, names: Collection[str], valid: Collection[str], kind: str) -> None:
@@ -148,6 +117,7 @@ def _check_sizes(experiment: Experiment) -> None:
         with within("n_train"):
             check_rows(spec.benchmark, max(file.n_train))
         most = MAX_NUMBERS // max(spec.benchmark.noise_size, len(spec.benchmark.mechanisms))
+        most //= spec.benchmark.task.rounds or 1
         if spec.contexts * spec.draws > most:
             raise InputError(
                 f"contexts × draws may be {most:,} on {spec.name}, got "

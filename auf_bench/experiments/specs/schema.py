@@ -11,6 +11,7 @@ MAX_ROWS = 10_000_000
 MAX_SEEDS = 100_000
 MAX_CONTEXTS = 100_000
 MAX_METHODS = 2_000  # with grids expanded
+MAX_BENCHMARKS = 2_000
 MAX_CELLS = 200_000
 MAX_DECISIONS = 5_000_000  # cells × contexts
 MAX_NUMBERS = 250_000_000  # in one seed's training rows, and in its scoring noise: 2 GB each
@@ -69,6 +70,13 @@ class MethodEntry(Schema):
     benchmarks: Annotated[Names, Field(min_length=1)] | None = None
 
 
+class BenchmarkEntry(Schema):
+    name: str
+    label: Name | None = None
+    params: Params = Field(default_factory=dict)
+    grid: dict[str, Choices] = Field(default_factory=dict)
+
+
 class BenchmarkSizes(Schema):
     seeds: Seeds | None = None
     contexts: Contexts | None = None
@@ -83,7 +91,11 @@ class CommonKeys(Schema):
 
 
 class ExperimentFile(CommonKeys):
-    benchmarks: Annotated[Names, Field(min_length=1)]
+    benchmarks: Annotated[
+        list[Annotated[BenchmarkEntry, BeforeValidator(_as_entry)]],
+        Field(min_length=1, max_length=MAX_BENCHMARKS),
+        BeforeValidator(_as_list),
+    ]
     methods: Annotated[
         list[Annotated[MethodEntry, BeforeValidator(_as_entry)]],
         Field(min_length=1, max_length=MAX_METHODS),

@@ -12,6 +12,9 @@ from auf_bench.errors import InputError, KeyPath, unknown
 from auf_bench.specs.builtin import locate
 from auf_bench.specs.documents import MAX_DEPTH, Document, parse_document, read_document
 
+# The lists whose entries can be set by name, and what such a name is.
+_ENTRIES: dict[KeyPath, str] = {("methods",): "method label", ("benchmarks",): "benchmark"}
+
 
 @dataclass(frozen=True)
 class Source:
@@ -67,7 +70,7 @@ def _assign(data: Any, keys: list[str], value: Any) -> KeyPath:
         child = data[step] if isinstance(step, int) else data.get(step)
         if child is None:
             data[step] = {}
-        elif isinstance(child, str) and at[:-1] == ("methods",):
+        elif isinstance(child, str) and at[:-1] in _ENTRIES:
             data[step] = {"name": child}
         data = data[step]
     data[step := _step(data, keys[-1], at)] = value
@@ -84,11 +87,11 @@ def _step(data: Any, key: str, at: KeyPath) -> str | int:
         if int(key) < len(data):
             return int(key)
         raise InputError(f"{place} has {len(data)} entries, counted from 0, so no entry {key}.")
-    if at != ("methods",):
+    if at not in _ENTRIES:
         raise InputError(f"{place} is a list. Give the position of an entry, counted from 0.")
     labels = [e.get("label", e.get("name")) if isinstance(e, dict) else e for e in data]
     if labels.count(key) > 1:
-        raise InputError(f"several methods are called {key!r}. Give a position, counted from 0.")
+        raise InputError(f"several {at[0]} are called {key!r}. Give a position, counted from 0.")
     if key not in labels:
-        raise InputError(unknown("method label", key, labels))
+        raise InputError(unknown(_ENTRIES[at], key, labels))
     return labels.index(key)

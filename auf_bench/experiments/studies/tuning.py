@@ -99,7 +99,7 @@ class Tuning(Study):
                 trials.append((Path(reference).stem, stage, seed, found[-1], json.dumps(params)))
             return np.array(found)
 
-        rng = rng_for(benchmark.digest, self.first_seed, "tuning")
+        rng = rng_for(benchmark.stream, self.first_seed, "tuning")
         search = TuningSearch(ParameterSpace.of(task), score, seeds, rng)
         start = search.screen([{}, *budget.starts], self.samples)
         finalists = [{}, start, *search.evolve(start, budget.generations)]
