@@ -41,10 +41,10 @@ def summarise(
     return lines
 
 
-def fit_summary(advisor: Advisor, new: Table) -> dict[str, str]:
+def fit_summary(advisor: Advisor, new: Table | None) -> dict[str, str]:
     """The lines about the history and the fit."""
     evidence, tables = advisor.evidence, (advisor.history, new)
-    encodings = listed(f"{t.source} is read as {t.encoding}" for t in tables if t.encoding)
+    encodings = listed(f"{t.source} is read as {t.encoding}" for t in tables if t and t.encoding)
     return {
         "Method": f"{advisor.recipe.name}, seed {advisor.recipe.seed}",
         "Rows used": f"{evidence.rows_used:,} of {len(advisor.history.frame):,}",

@@ -59,6 +59,15 @@ class Assessor(Estimator, Protocol):
 
 
 @runtime_checkable
+class Sketcher(Protocol):
+    """A policy that can compare actions at a small part of the usual cost."""
+
+    def sketch(self) -> Policy:
+        """The same policy with rougher estimates, whose errors rival actions share."""
+        ...
+
+
+@runtime_checkable
 class DatasetMethod(Protocol):
     """A method that can use the rows' weights, groups and time."""
 

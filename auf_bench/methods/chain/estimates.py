@@ -57,10 +57,12 @@ class Estimates:
         chance, expected = found.get("chance", np.ones(())), found.get("expected", np.zeros(()))
         return Means(chance, expected, self._cost(altered, draws, known, n))
 
-    def of_actions(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Means:
+    def of_actions(
+        self, contexts: pd.DataFrame, actions: pd.DataFrame, draws: int = MOST_DRAWS
+    ) -> Means:
         found = np.empty((len(Means._fields), len(contexts), 1))
         for altered, rows, known in self.learner.history.cases(contexts, actions):
-            means = self.means(altered, MOST_DRAWS, known, len(rows))
+            means = self.means(altered, draws, known, len(rows))
             found[:, rows] = [np.broadcast_to(part, (len(rows), 1)) for part in means]
         return Means(found[0, :, 0].clip(0, 1), *found[1:, :, 0])
 

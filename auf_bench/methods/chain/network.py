@@ -37,7 +37,7 @@ class Learner:
     shared_noise: bool
     seed: int
     _fitted: dict[object, Conditional] = field(default_factory=dict)
-    _forms: dict[object, Form] = field(default_factory=dict)
+    _forms: dict[object, Form] = field(default_factory=dict, compare=False)
     _networks: dict[object, Network] = field(default_factory=dict)
     _propensities: dict[object, dict[str, Propensity]] = field(default_factory=dict)
     _columns: dict[str, Array] = field(default_factory=dict)
@@ -142,6 +142,8 @@ class Learner:
         rows = usable[data.folds[usable] != without]
         if len(rows) < _FEWEST_ROWS:  # one time or group holds nearly all that was recorded
             rows = usable
+        if without is not None and key not in self._forms:  # a saved model leaves the forms out
+            self._fit(name, inputs, table, None)
         is_shared, whole = data.tested == 1, self._forms.get(key)
         if is_shared and whole and without is not None:
             return replace(whole, sample=replace(whole.sample, table=table)).fitted(rows)

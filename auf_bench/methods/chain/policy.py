@@ -14,6 +14,7 @@ from auf_bench.methods.base import HeldOut
 from auf_bench.methods.chain.estimates import Estimates, Outlook
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.search import ChainScorer
+from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.problem.actions import Option
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import (
@@ -29,7 +30,7 @@ from auf_bench.problem.feasible import FeasibleSet, Limit
 from auf_bench.problem.objective import Means, Measure, Objective, unit_of
 from auf_bench.tables.encoding import UNSEEN
 
-_LEVERAGE_DRAWS, _CONTEXTS_AT_ONCE = 8, 512
+_LEVERAGE_DRAWS, _SKETCH_DRAWS, _CONTEXTS_AT_ONCE = 8, 64, 512
 # A gain is clear when it is 90% likely to be above zero. One too small to show in the plan's four
 # decimals is none, and one of five points is worth taking even where it is uncertain.
 _CLEARANCE, _NO_GAIN, _LARGE_GAIN = 1.28, 1e-4, 0.05
@@ -41,6 +42,7 @@ class ChainPolicy:
     """Maximises the objective, averaged over the experts and over the posterior."""
 
     estimates: Estimates
+    draws: int = MOST_DRAWS  # of noise, in `means`
 
     @property
     def learner(self) -> Learner:
@@ -64,7 +66,10 @@ class ChainPolicy:
         return self.means(contexts, actions).chance
 
     def means(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Means:
-        return self.estimates.of_actions(contexts, actions)
+        return self.estimates.of_actions(contexts, actions, self.draws)
+
+    def sketch(self) -> "ChainPolicy":
+        return replace(self, draws=_SKETCH_DRAWS)
 
     def assess(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Decisions:
         return self._report(contexts, actions, *self._outlooks(contexts, actions))
