@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from auf_bench.api.advice import fit
+    from auf_bench.api.evaluation import evaluate
     from auf_bench.api.experiments import run
     from auf_bench.benchmarks.loading import load_benchmark, load_task
     from auf_bench.errors import InputError
     from auf_bench.problem.decisions import Decisions
 
-__all__ = ["Decisions", "InputError", "fit", "load_benchmark", "load_task", "run"]
+__all__ = ["Decisions", "InputError", "evaluate", "fit", "load_benchmark", "load_task", "run"]
 
 # Imported on first use, so that `auf-bench --help` loads no numerical library.
 _HOMES = {
     "Decisions": "problem.decisions",
     "InputError": "errors",
+    "evaluate": "api.evaluation",
     "fit": "api.advice",
     "load_benchmark": "benchmarks.loading",
     "load_task": "benchmarks.loading",

@@ -21,6 +21,7 @@ COMMANDS = (
     "init",
     "recommend",
     "predict",
+    "evaluate",
     "score",
     "derive",
     "nhanes",

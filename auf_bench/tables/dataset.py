@@ -90,6 +90,12 @@ class Dataset:
             self.recorded[[name for name in names if name in self.recorded]].all(axis=1).to_numpy()
         )
 
+    def as_recorded(self) -> pd.DataFrame:
+        """The rows with their blanks, in place of what was imputed."""
+        if self.recorded is None:
+            return self.frame
+        return self.frame.where(self.recorded.reindex(columns=self.frame.columns, fill_value=True))
+
     def decided(self, task: Task) -> Array:
         """The rows of which it is known whether they met the goal."""
         return self.has(() if task.recording.blank_outcome == "miss" else task.outcomes)

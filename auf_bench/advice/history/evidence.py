@@ -25,7 +25,7 @@ from auf_bench.tables.reader import Rows
 
 NO_DRIFT = "none found"
 # With fewer groups, even their most lopsided split comes by chance more than once in 20.
-_FEWEST_GROUPS = 6
+FEWEST_GROUPS = 6
 
 
 def history_columns(task: Task) -> list[str]:
@@ -82,7 +82,7 @@ class Evidence:
     @cached_property
     def doubt(self) -> str:
         """OK, or why no row can be: an action that came with the group, in very few groups."""
-        if (codes := self.data.groups) is None or len(np.unique(codes)) >= _FEWEST_GROUPS:
+        if (codes := self.data.groups) is None or len(np.unique(codes)) >= FEWEST_GROUPS:
             return OK
         for name in self.task.actions:
             recorded = self.data.frame[name].where(self.data.has([name]))

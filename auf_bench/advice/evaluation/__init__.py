@@ -1,0 +1,1 @@
+"""What a plan would have gained on logged rows."""
