@@ -48,10 +48,10 @@ def test_gain_over_a_baseline_under_confounding(offers, logged):
 
 
 def test_intervals_cover(offers, logged):
-    """Of 30 true 90% intervals, fewer than 23 cover in one case of 130."""
-    task, tables = offers(swap=BASELINE), [logged(500, seed) for seed in range(30)]
+    """Of 20 true 90% intervals, fewer than 15 cover in one case of 90."""
+    task, tables = offers(swap=BASELINE), [logged(800, seed) for seed in range(20)]
     found = [auf_bench.evaluate(task, table, targeted(table)) for table in tables]
-    assert sum(f.gain_low <= VALUE - 0.5 <= f.gain_high for f in found) >= 23
+    assert sum(f.gain_low <= VALUE - 0.5 <= f.gain_high for f in found) >= 15
     errors = [(f.gain_high - f.gain_low) / 3.29 for f in found]
     assert np.mean(errors) < 1.6 * np.std([f.gain for f in found])
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 @pytest.fixture
 def table(logged):
-    return logged(400).round(3).assign(id=[f"c{i}" for i in range(400)])
+    return logged(800).round(3).assign(id=[f"c{i}" for i in range(800)])
 
 
 @pytest.fixture
@@ -56,8 +56,8 @@ def test_plan_that_recommend_wrote_is_read_by_its_own_columns(run, cli, table):
 
 
 def test_plan_follows_rows_that_are_dropped_or_moved(offers, table, plan):
-    task, void = offers("weight: w"), np.arange(400) % 5 == 0
-    table["w"] = np.where(np.arange(400) % 7 == 0, 0, 1.5)
+    task, void = offers("weight: w"), np.arange(800) % 5 == 0
+    table["w"] = np.where(np.arange(800) % 7 == 0, 0, 1.5)
     table.loc[void, ["a", "y"]] = np.nan
     kept = table[~void & (table.w > 0)].sample(frac=1, random_state=0)
     found = auf_bench.evaluate(task, table, plan)
@@ -66,9 +66,9 @@ def test_plan_follows_rows_that_are_dropped_or_moved(offers, table, plan):
 
 def test_mismatches_are_refused(run, table, plan):
     for wrong, message in (
-        (plan[1:], "plan.csv has 399 rows, but table.csv has 400"),
-        (plan.assign(x=table.x)[::-1], f"row 2, column 'x': '{table.x[399]}' is '{table.x[0]}' in"),
-        (plan.assign(id=table.id)[::-1], "row 2, column 'id': 'c399' is 'c0' in row 2 of table"),
+        (plan[1:], "plan.csv has 799 rows, but table.csv has 800"),
+        (plan.assign(x=-table.x), f"row 2, column 'x': '{-table.x[0]}' is '{table.x[0]}' in"),
+        (plan.assign(id=table.id)[::-1], "row 2, column 'id': 'c799' is 'c0' in row 2 of table"),
         (plan.assign(a_current=table.a).sort_values("a_current"), "in the same order"),
         (plan.fillna("mial"), "'mial' is not one of its values (skip, mail, call)"),
         (plan.rename(columns={"a": "b"}), "unknown column 'a'"),

@@ -14,7 +14,7 @@ from auf_bench.advice.threads import one_thread
 from auf_bench.arrays import Array
 from auf_bench.errors import listed
 from auf_bench.numerics.seeds import rng_for
-from auf_bench.problem.choices import by_altered_set, left_alone, with_baselines
+from auf_bench.problem.choices import by_altered_set, left_alone, observed, with_baselines
 from auf_bench.problem.decisions import OK
 from auf_bench.problem.graph import descendants
 from auf_bench.problem.task import Task
@@ -45,10 +45,8 @@ def _cautious(found: list[Estimate]) -> Estimate:
 
 def case_values(task: Task, frame: pd.DataFrame) -> Array:
     """(n, 1 or 2): each case's benefit and, unless it is that already, whether it met the goal."""
-    objective = task.objective
-    values = {name: frame[name].to_numpy() for name in objective.names}
-    met = np.broadcast_to(task.goal.holds(values), len(frame)).astype(float)
-    benefit = objective.benefit(met, objective.quantity(values))
+    objective, met = task.objective, 1.0 * observed(task, frame, "chance")
+    benefit = objective.benefit(met, observed(task, frame, "expected"))
     return np.column_stack([benefit, met] if task.goal and objective.has_units else [benefit])
 
 

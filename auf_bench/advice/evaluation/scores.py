@@ -74,21 +74,19 @@ class Arm:
         fitted, promised = (np.column_stack([m(f) for m in models]) for f in (logged, wanted))
         weights, residuals = self.log.data.weights, targets - fitted
         noise, spread = np.sqrt(np.mean(residuals**2, axis=0)), targets[:, 0].std()
-
-        def bias(found: Weights) -> Array:
-            """The bias that m sees in smoothing is corrected, but m may be wrong by as much."""
-            smoothing = (weights * found.alpha) @ (fitted - promised)
-            return np.asarray(np.hypot(smoothing, noise * found.imbalance))
-
-        def error(found: Weights) -> float:
-            luck = noise[0] * np.linalg.norm(weights * found.alpha)
-            return float(
-                np.linalg.norm([luck, bias(found)[0], spread * weights @ found.unsupported])
-            )
-
-        best = min(self._candidates(), key=error)
+        rivals = list(self._candidates())
+        # The bias that m sees in smoothing is corrected, but m may be wrong by as much. It counts
+        # as no smaller in a wider window, where it would be small only by luck.
+        smoothing = np.abs([(weights * rival.alpha) @ (fitted - promised) for rival in rivals])
+        imbalance = np.outer([rival.imbalance for rival in rivals], noise)
+        biases = np.hypot(np.maximum.accumulate(smoothing), imbalance)
+        errors = [
+            (bias, noise[0] * np.linalg.norm(weights * r.alpha), spread * weights @ r.unsupported)
+            for r, bias in zip(rivals, biases[:, 0], strict=True)
+        ]
+        best = rivals[index := int(np.linalg.norm(errors, axis=1).argmin())]
         values = promised + best.alpha[:, None] * residuals
-        return RobustScores(values, best.alpha, best.unsupported, bias(best))
+        return RobustScores(values, best.alpha, best.unsupported, biases[index])
 
     @cached_property
     def _names(self) -> list[str]:
@@ -123,7 +121,7 @@ class Arm:
         )
 
     def _candidates(self) -> Iterator[Weights]:
-        """The weights under each window."""
+        """The weights under each window, the narrowest first."""
         agrees, offsets = self._compared[0] & self.usable, self._compared[1]
         expected = np.zeros_like(offsets)
         for j, offset in enumerate(offsets.T):

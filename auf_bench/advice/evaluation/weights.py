@@ -33,8 +33,8 @@ class Weights:
 def calibrated(log: Log, score: Array, matches: Array) -> Array:
     """Each row's chance of matching: the isotonic regression of the matches on their score.
 
-    The inverse weights then add up to the number of rows at each level of the score, and rows among
-    which there was never a match get 0 (van der Laan, Lin, Carone and Luedtke, 2025).
+    The inverse weights then add up to about the number of rows at each level of the score, and
+    rows among which there was never a match get 0.
     """
     if not matches.any():
         return np.zeros(len(score))
@@ -46,7 +46,12 @@ def calibrated(log: Log, score: Array, matches: Array) -> Array:
     ties = np.unique(np.maximum(score, score[order[pooled]]), return_inverse=True)[1]
     sizes = np.bincount(ties, log.data.weights)
     rates = np.bincount(ties, log.data.weights * matches) / sizes
-    return np.asarray(isotonic_regression(rates, weights=sizes).x[ties])
+    levels, steps = np.unique(
+        isotonic_regression(rates, weights=sizes).x[ties], return_inverse=True
+    )
+    # With k matches in m rows, m / k overstates 1 / p, and (m + 1) / (k + 1) hardly does.
+    rows = np.bincount(steps)
+    return np.asarray(((levels * rows + 1) / (rows + 1) * (levels > 0))[steps])
 
 
 def balanced(log: Log, propensity: Array, matches: Array, offsets: Array, others: Array) -> Weights:
@@ -54,7 +59,7 @@ def balanced(log: Log, propensity: Array, matches: Array, offsets: Array, others
 
     φ has the features `others`, a quadratic in the `offsets` δ from the plan, and products of the
     two. With α = q φᵀβ this is a ridge estimate of the Riesz representer. Balancing δ and δ²
-    cancels the bias of smoothing over a window to second order, at the edge of an action's range too.
+    cancels the bias of smoothing over a window to second order, at the edge of a range too.
     """
     unsupported = propensity < log.least_propensity
     alpha, rows = np.zeros(len(matches)), np.flatnonzero(matches & ~unsupported)
