@@ -141,10 +141,11 @@ class Advisor:
     @one_thread()
     def plan(self, new: NewRows, progress: Progress = silent, extrapolate: bool = False) -> Plan:
         """Decide each distinct context that the history can speak for."""
-        reasons = self.screen.reasons(new.frame, new.unseen)
-        return self._answers(
+        reasons = self.screen.refusals(new.frame, new.unseen)
+        plan = self._answers(
             new.frame, reasons, reasons == OK, lambda s, _: s.decide(extrapolate), progress
         )
+        return plan.on_offer()
 
     @one_thread()
     def prediction(self, new: NewRows, progress: Progress = silent) -> Plan:

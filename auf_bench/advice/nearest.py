@@ -11,10 +11,11 @@ from auf_bench.arrays import Array, Values
 from auf_bench.decide.search import Optimum, SimulatedScorer, search
 from auf_bench.decide.selection import select
 from auf_bench.numerics.evolution import Effort
-from auf_bench.problem.actions import Option
-from auf_bench.problem.choices import action_table
+from auf_bench.problem.actions import Discrete, Option
+from auf_bench.problem.choices import action_table, by_altered_set
 from auf_bench.problem.feasible import Domain, FeasibleSet, Limit
 from auf_bench.problem.objective import Means
+from auf_bench.problem.task import Task
 
 _APART = 4.0  # the squared distance between two levels, or between acting and not
 _DISTANCE_COST = 1e-3  # of the estimate, for a move of one standard deviation
@@ -32,6 +33,27 @@ def substitutes(
     feasible = FeasibleSet(support.task, contexts, support.task.options, limit=limit)
     scorer = _Substitution(support, contexts, wanted, estimate)
     return select(search(scorer, feasible), stay=-np.inf).actions
+
+
+def repaired(
+    task: Task, limit: Limit, contexts: pd.DataFrame, actions: pd.DataFrame
+) -> pd.DataFrame:
+    """Each row's continuous actions moved, with no search, onto the limit's values and the task's
+    steps and constraints. A row for which that fails comes back too."""
+    moved = actions.copy()
+    for altered, members in by_altered_set(task, actions):
+        levels = [name for name in altered if isinstance(task.actions[name], Discrete)]
+        keys = [tuple(row) for row in actions[levels].to_numpy()[members]]
+        for key in dict.fromkeys(keys) if len(levels) < len(altered) else ():
+            option = Option(altered, dict(zip(levels, key, strict=True)))
+            rows, free = members[[other == key for other in keys]], list(option.free)
+            domain = FeasibleSet(task, contexts.iloc[rows], (), limit=limit).domain(option)
+            assert domain.restriction is not None
+            points = actions[free].to_numpy(dtype=float)[rows, None]
+            moved.loc[moved.index[rows], free] = domain.restriction(np.arange(len(rows)), points)[
+                0
+            ][:, 0]
+    return moved
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A plan: what to do in each new row, as the table that is saved."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,10 @@ import pandas as pd
 from auf_bench.arrays import Array
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.choices import cost_of, with_baselines
+from auf_bench.problem.constraints.faults import is_plan
+from auf_bench.problem.constraints.grids import as_typed
 from auf_bench.problem.decisions import CHANCE, EXPECTED, OK, Decisions
+from auf_bench.problem.feasible import is_exact
 from auf_bench.problem.task import Task
 from auf_bench.tables.cells import fold
 
@@ -51,7 +54,8 @@ def plan_table(task: Task, contexts: pd.DataFrame, decisions: Decisions) -> pd.D
         if isinstance(action, Discrete) and isinstance(action.values[0], str):
             table[name] = table[name].astype("str")
         else:
-            table[name] = table[name].astype(float) + 0.0
+            values = table[name].to_numpy(dtype=float) + 0.0
+            table[name] = as_typed(values, abs(values)) if is_exact(task, name) else values
     objective, means, without = task.objective, decisions.means, decisions.means_without
 
     def given(key: str) -> Array:
@@ -128,6 +132,34 @@ class Plan:
     def figure(self, name: str) -> "pd.Series":
         """`cost`, or one of the `expected` columns, under whatever name it has."""
         return self.verdicts[column_name(self.task, name)]
+
+    def on_offer(self) -> "Plan":
+        """With no service for the rows that were left with what the task does not offer, such as a
+        baseline that breaks a constraint, because nothing better had the history's support."""
+        rows = np.flatnonzero(self.served)
+        lacks = np.full(len(self.served), False)
+        lacks[rows] = ~is_plan(self.task, self.contexts.iloc[rows], self.actions.iloc[rows])
+        lacks |= self.served & ~self.acted & (not self.task.offers_past_practice)
+        if not lacks.any():
+            return self
+        actions, verdicts, gains = (t.copy() for t in (self.actions, self.verdicts, self.gains))
+        for table in (actions, verdicts, gains):
+            table.loc[lacks] = np.nan
+        reason = (
+            "doing nothing is not on offer, and the history supports no action within the bounds"
+        )
+        if rules := "; ".join(rule.text for rule in self.task.constraints):
+            reason += f" that meets the constraints {rules}"
+        verdicts.loc[lacks, SUPPORT] = reason
+        return replace(
+            self,
+            actions=actions,
+            verdicts=verdicts,
+            gains=gains,
+            cost_without=np.where(lacks, np.nan, self.cost_without),
+            acted=self.acted & ~lacks,
+            served=self.served & ~lacks,
+        )
 
     @property
     def trusted(self) -> Array:

@@ -16,6 +16,7 @@ from auf_bench.methods.base import Assessor, DatasetMethod, Estimator, Method, P
 from auf_bench.methods.registry import BUILT_IN
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import cost_of, left_alone, observed, with_baselines
+from auf_bench.problem.constraints.faults import is_plan
 from auf_bench.problem.decisions import (
     CHANCE,
     EXPECTED,
@@ -80,7 +81,8 @@ class Planner:
             return self._judged(contexts, self.policy.decide(contexts, limit))
         try:
             answer = self.policy.decide(contexts.copy())
-            own = _filled(checked(answer, self.task, contexts, self.recipe.name in BUILT_IN))
+            trusted = self.recipe.name in BUILT_IN
+            own = _filled(checked(answer, self.task, contexts, trusted, is_final=False))
         except InputError as error:
             raise InputError(
                 f"the method {self.recipe.name} gave no usable plan: {error}"
@@ -149,12 +151,16 @@ class Planner:
             actions[name] = (
                 actions[name].round(self.support.tried[name].finest).clip(low[:, 0], high[:, 0])
             )
-        rows = np.flatnonzero(actions.notna().any(axis=1))
+        # Rounding must not undo a step, or an equality that the method met.
+        is_broken = ~is_plan(self.task, contexts, actions)
+        actions.loc[is_broken] = own.actions.loc[is_broken]
         if limit is self.support:
-            rows = rows[self.support.reasons(contexts.iloc[rows], actions.iloc[rows]) != OK]
+            is_outside = self.support.reasons(contexts, actions) != OK
         else:
             whole = [name for name, tried in self.support.tried.items() if tried.is_whole]
-            rows = rows[(actions[whole].iloc[rows] % 1 > 0).any(axis=1)]
+            is_outside = (actions[whole] % 1 > 0).any(axis=1).to_numpy()
+        is_outside = is_outside | ~is_plan(self.task, contexts, actions)
+        rows = np.flatnonzero(is_outside & actions.notna().any(axis=1))
         if len(rows):
             asked, wanted = (
                 table.iloc[rows].reset_index(drop=True) for table in (contexts, actions)

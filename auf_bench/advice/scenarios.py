@@ -11,9 +11,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auf_bench.advice.nearest import repaired
 from auf_bench.advice.planner import Planner
 from auf_bench.arrays import Array
 from auf_bench.problem.choices import action_table, left_alone
+from auf_bench.problem.constraints.faults import is_plan
 from auf_bench.problem.decisions import (
     CHANCE,
     EXPECTED,
@@ -54,12 +56,13 @@ class Scenarios:
             return found[0]
         first, n = self.planners[0], len(found[0].actions)
         alone = left_alone(first.task, n)
-        candidates = [alone, *self._candidates([own.actions for own in found])]
+        candidates = [alone, *self._candidates([own.actions for own in found], extrapolate)]
         ranked = first.task.objective.ranked
         stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN))
         merits = [np.where(first.support.may_stay(self.completions[0]), stay, _LAST_RESORT)]
         for actions in candidates[1:]:
             is_open = actions.notna().any(axis=1) & (extrapolate | self.is_supported(actions))
+            is_open &= is_plan(first.task, self.completions[0], actions)
             merits.append(np.where(is_open, ranked(*self.worst_case(actions)), -np.inf))
         chosen = pd.concat(candidates).iloc[np.argmax(merits, axis=0) * n + np.arange(n)]
         decisions = self.assess(chosen.reset_index(drop=True))
@@ -117,7 +120,7 @@ class Scenarios:
         reasons = [self.planners[0].support.reasons(c, actions) == OK for c in self.completions]
         return np.asarray(np.mean(reasons, axis=0) >= 0.5)
 
-    def _candidates(self, plans: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    def _candidates(self, plans: list[pd.DataFrame], extrapolate: bool) -> list[pd.DataFrame]:
         task, n = self.planners[0].task, len(plans[0])
         options = [option for option in task.options if not option.free][:_MOST_OPTIONS]
         found = [
@@ -128,20 +131,15 @@ class Scenarios:
         ]
         dials = list(dict.fromkeys(name for option in task.options for name in option.free))
         middle = pd.concat(plans)[dials].groupby(level=0).mean()
+        limit, contexts = (
+            self.planners[0].limit(extrapolate),
+            self.completions[len(self.completions) // 2],
+        )
         for plan in (plans[0], plans[-1]) if dials else ():
             for share in (0.5, 1.0):
-                blend = plan[dials] + share * (middle - plan[dials])
-                found.append(
-                    plan.assign(**{n: self._snapped(n, blend[n].to_numpy()) for n in dials})
-                )
+                blend = plan.assign(**{n: plan[n] + share * (middle[n] - plan[n]) for n in dials})
+                found.append(repaired(task, limit, contexts, blend))
         return [*plans, *found]
-
-    def _snapped(self, name: str, values: Array) -> Array:
-        """On a tried value, unless that would leave the bounds."""
-        planner = self.planners[0]
-        low, high = (end[:, 0] for end in planner.task.box([name], self.completions[0]))
-        tried = planner.support.tried[name].nearest(values)
-        return np.where((tried >= low) & (tried <= high), tried, values)
 
 
 def _was_seen(planner: Planner, levels: dict[str, str | float]) -> bool:

@@ -10,7 +10,9 @@ import pandas as pd
 from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.problem.actions import Discrete
-from auf_bench.problem.choices import by_altered_set
+from auf_bench.problem.choices import by_altered_set, with_baselines
+from auf_bench.problem.constraints.faults import faults
+from auf_bench.problem.constraints.grids import is_on_steps, on_steps
 from auf_bench.problem.objective import Means
 from auf_bench.problem.task import Task
 
@@ -68,10 +70,14 @@ def _means(*parts: Array | None) -> Means:
     return Means(*(np.asarray(np.nan if part is None else part) for part in parts))
 
 
-def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool) -> Decisions:
+def checked(
+    decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool, is_final: bool = True
+) -> Decisions:
     """The decisions in plain arrays, or an InputError that names the first fault.
 
     Built-in methods are `trusted` to write NaN only where they mean to leave an action alone.
+    Decisions that are not final may break steps and constraints, as the caller will move them.
+    Doing nothing always passes, since it is what every plan is compared with.
     """
     if isinstance(decisions, pd.DataFrame):
         decisions = Decisions(decisions)
@@ -84,6 +90,8 @@ def checked(decisions: object, task: Task, contexts: pd.DataFrame, trusted: bool
     columns = {name: _column(decisions.actions[name], task, contexts) for name in task.actions}
     actions = pd.DataFrame(columns)
     _check_sets(actions, task)
+    if is_final:
+        _check_limits(actions, task, contexts)
     if not trusted and notes is None:
         _check_nans(decisions.actions, actions, task)
     # Only a row that is left alone, with a reason, may go without an estimate.
@@ -150,7 +158,22 @@ def _column(column: "pd.Series", task: Task, contexts: pd.DataFrame) -> Array:
     outside = is_set & ~((values >= low - slack) & (values <= high + slack))
     row = outside.argmax()
     _refuse(outside, f"{name} is outside its bounds [{low[row]:g}, {high[row]:g}]", values)
-    return np.clip(values, low, high)
+    values = np.clip(values, low, high)
+    if action.step:
+        return np.where(
+            is_on_steps(values, low, action.step), on_steps(values, low, action.step), values
+        )
+    return values
+
+
+def _check_limits(actions: pd.DataFrame, task: Task, contexts: pd.DataFrame) -> None:
+    acts = actions.notna().any(axis=1).to_numpy()
+    for rows, fault in faults(task, contexts, actions):
+        if (broken := rows & acts).any():
+            row = int(broken.argmax())
+            given = with_baselines(task, contexts, actions).iloc[row].dropna()
+            got = listed(f"{name} = {value}" for name, value in given.items())
+            raise InputError(f"{fault}: got {got} in context {row}.")
 
 
 def _check_sets(actions: pd.DataFrame, task: Task) -> None:

@@ -57,11 +57,16 @@ class Limit(Protocol):
         ...
 
 
-def overhang(task: Task, name: str) -> float:
-    """The share of its tried range by which an action may lie beyond that range."""
+def is_exact(task: Task, name: str) -> bool:
+    """Whether a continuous action has a step, or stands in a constraint."""
     action = task.actions[name]
     is_named = any(name in rule.parents for rule in task.constraints)
-    return _OVERHANG * (isinstance(action, Interval) and (is_named or bool(action.step)))
+    return isinstance(action, Interval) and (is_named or bool(action.step))
+
+
+def overhang(task: Task, name: str) -> float:
+    """The share of its tried range by which an action may lie beyond that range."""
+    return _OVERHANG * is_exact(task, name)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,11 @@
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def constrained(task_of):
     """A task on the context x and the outcome y. Letters stand for actions from 0 to 10."""

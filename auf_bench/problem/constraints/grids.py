@@ -30,13 +30,17 @@ def decimals_for(size: Array, digits: int) -> Array:
     return np.asarray((digits - 1 - np.floor(np.log10(np.where(size > 0, size, 1)))).clip(0, 300))
 
 
+def as_typed(values: Array, size: Array) -> Array:
+    """Values without the rounding error of a short calculation on numbers of this size."""
+    typed = to_digits(values, size, _TYPED_DIGITS)
+    return np.where(abs(typed - values) <= 4 * _EPSILON * size, typed, values) + 0.0
+
+
 @np.errstate(invalid="ignore")
 def on_steps(values: Array, origin: Array, step: float, side: Array | int = NEAREST) -> Array:
     """`origin` plus whole steps, as a person would write them: 0.3 for three steps of 0.1."""
     found = origin + whole((values - origin) / step, side) * step
-    size = np.maximum(abs(origin), abs(found))
-    typed = to_digits(found, size, _TYPED_DIGITS)
-    return np.where(abs(typed - found) <= 4 * _EPSILON * size, typed, found) + 0.0
+    return as_typed(found, np.maximum(abs(origin), abs(found)))
 
 
 def is_on_steps(values: Array, origin: Array, step: float) -> Array:
