@@ -16,7 +16,8 @@ from auf_bench.problem.task import Task
 DEMANDS = ("maximize", "minimize", "worth", "enough", "cost", "step", "constraints", "any-goal")
 # These change how the policy is called, so a method that honours all the others need not list them.
 SCHEDULES = ("stages", "rounds")
-_KEYS = (*DEMANDS, *SCHEDULES)
+NO_GRAPH = "no-graph"  # a task that says `graph: learn`
+_KEYS = (*DEMANDS, *SCHEDULES, NO_GRAPH)
 
 
 def demands(task: Task) -> list[str]:
@@ -33,6 +34,7 @@ def demands(task: Task) -> list[str]:
         "any-goal": bool(task.goal.conditions),
         "stages": bool(task.later),
         "rounds": bool(task.rounds),
+        NO_GRAPH: not task.knows_graph,
     }
     return [demand for demand in _KEYS if asked[demand]]
 
@@ -56,11 +58,13 @@ def _inability(method: object, task: Task, granted: Collection[str]) -> str:
     honours = {*declared(method), *granted}
     unmet = [demand for demand in demands(task) if demand not in honours]
     reasons = []
-    if keys := [f"`{demand}`" for demand in unmet if demand != "any-goal"]:
+    if keys := [f"`{demand}`" for demand in unmet if demand not in ("any-goal", NO_GRAPH)]:
         reasons.append(f"cannot honour {listed(keys)}")
     if "any-goal" in unmet:
         line = task.goal.conditions[0].expression.text
         reasons.append(f"needs a `goal` that is a polytope of outcomes, which {line!r} is not")
+    if NO_GRAPH in unmet:
+        reasons.append("needs a `graph` or `confounders`, and this task says `graph: learn`")
     if reasons:
         return ", and ".join(reasons) + "."
     try:

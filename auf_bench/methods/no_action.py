@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from auf_bench.methods.abilities import DEMANDS
+from auf_bench.methods.abilities import DEMANDS, NO_GRAPH
 from auf_bench.methods.base import Settings
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import Decisions
@@ -16,7 +16,7 @@ from auf_bench.problem.task import Task
 class NoAction(Settings):
     """Leave everything alone."""
 
-    honours: ClassVar = DEMANDS
+    honours: ClassVar = (*DEMANDS, NO_GRAPH)
 
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "_Passive":
         return _Passive(task)

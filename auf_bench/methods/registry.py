@@ -21,6 +21,7 @@ BUILT_IN = {
     "micns": "auf_bench.methods.baselines.micns:Micns",
     "care": "auf_bench.methods.baselines.care:Care",
     "grad-rh": "auf_bench.methods.baselines.grad_rh.method:GradRh",
+    "olem-rh": "auf_bench.methods.baselines.olem_rh.method:OlemRh",
 }
 
 # The oracle needs the simulator, so the runner supplies it and it has no class here.

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from auf_bench.methods.abilities import DEMANDS
+from auf_bench.errors import InputError
+from auf_bench.methods.abilities import DEMANDS, NO_GRAPH
 from auf_bench.methods.base import KernelSettings
 from auf_bench.methods.chain.estimates import Estimates
 from auf_bench.methods.chain.history import History
@@ -14,6 +15,8 @@ from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.policy import ChainPolicy
 from auf_bench.methods.chain.regression.model import Style
 from auf_bench.methods.chain.stacking import Stack
+from auf_bench.methods.chain.structure.averaging import learn_graph
+from auf_bench.methods.learnt import task_as_used
 from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 
@@ -21,8 +24,11 @@ from auf_bench.tables.dataset import Dataset
 class CmeChain(KernelSettings):
     """Each variable's conditional distribution, composed along the graph. Nothing to tune."""
 
-    honours: ClassVar = DEMANDS
+    honours: ClassVar = (*DEMANDS, NO_GRAPH)
 
+    graph: Literal["task", "learn"] = Field(
+        "task", description="learn ignores the task's graph, and works from the roles alone"
+    )
     nonlinear: bool = Field(True, description="for ablation: false keeps mechanisms linear")
     trees: bool = Field(True, description="for ablation: false leaves out the boosted rivals")
     noise: Literal["shape", "scale", "constant"] = Field(
@@ -33,15 +39,32 @@ class CmeChain(KernelSettings):
         True, description="for ablation: false ignores the observed range and the uncertainty"
     )
 
+    @property
+    def ignores_graph(self) -> bool:
+        return self.graph == "learn"
+
+    def check(self, task: Task) -> None:
+        if task.is_staged and (self.ignores_graph or not task.knows_graph):
+            raise InputError(
+                "`graph: learn` is for one decision, not for stages or rounds. State the graph."
+            )
+
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> ChainPolicy:
         return self.learn(task, Dataset.of(task, rows), rng)
 
     def learn(self, task: Task, data: Dataset, rng: np.random.Generator) -> ChainPolicy:
+        self.check(task)
+        task = task_as_used(self, task)
         style, seed = Style(rank=self.rank, nonlinear=self.nonlinear), int(rng.integers(2**63))
         learner = Learner(History.of(task, data), style, self.noise, self.shared_noise, seed)
-        with_trees = self.trees and self.nonlinear
+        if not task.knows_graph:
+            return learn_graph(learner, self._estimates)
+        return ChainPolicy(self._estimates(learner))
+
+    def _estimates(self, learner: Learner) -> Estimates:
+        task, with_trees = learner.history.task, self.trees and self.nonlinear
         stacks = {m: Stack.fit(learner, with_trees, m) for m in task.objective.measures}
         for altered in [(), *task.allowed_sets]:
             for fold in (None, *range(max(len(stack.folds) for stack in stacks.values()))):
                 learner.network(task.intervened(altered), fold)
-        return ChainPolicy(Estimates(learner, stacks, self.caution))
+        return Estimates(learner, stacks, self.caution)

@@ -1,13 +1,14 @@
 """`olem-rh` (Tao, Wang and Zhou, arXiv 2605.04955): learn a causal order, then run Grad-Rh."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from auf_bench.arrays import Array
+from auf_bench.methods.abilities import NO_GRAPH
 from auf_bench.methods.baselines.grad_rh.method import GradRhPolicy, GradRhSettings
 from auf_bench.methods.baselines.olem_rh.form import is_linear
 from auf_bench.methods.baselines.olem_rh.order import (
@@ -16,13 +17,16 @@ from auf_bench.methods.baselines.olem_rh.order import (
     neighbour_entropies,
 )
 from auf_bench.problem.decisions import Decisions
-from auf_bench.problem.graph import Graph
+from auf_bench.problem.graph import Dag, Graph
 from auf_bench.problem.task import Task
 from auf_bench.tables.encoding import Encoding
 
 
 class OlemRh(GradRhSettings):
     """OLEM-Rh: Grad-Rh on a causal order that is learnt from entropies. It is given no graph."""
+
+    honours: ClassVar = (NO_GRAPH,)
+    ignores_graph: ClassVar = True
 
     form: Literal["auto", "network", "linear"] = Field(
         "auto", description="as for grad-rh, or auto for the one that predicts held-out rows better"
@@ -48,6 +52,10 @@ class OlemRhPolicy:
     rehearsal: GradRhPolicy
     task: Task
     order: tuple[str, ...]
+
+    @property
+    def learnt_graphs(self) -> list[tuple[Dag, float]]:
+        return [({name: self.order[:place] for place, name in enumerate(self.order)}, 1.0)]
 
     def decide(self, contexts: pd.DataFrame) -> Decisions:
         decisions = self.rehearsal.decide(contexts)

@@ -1,0 +1,1 @@
+"""Learning the graph from the roles alone, and deciding while it is in doubt."""

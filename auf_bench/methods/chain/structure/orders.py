@@ -1,0 +1,117 @@
+"""The search over causal orders. Variables are numbered, and a set of them is a frozenset."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auf_bench.arrays import Array
+from auf_bench.methods.chain.structure.basis import Basis
+from auf_bench.methods.chain.structure.likelihood import Fit, Variable
+
+Order = tuple[int, ...]
+
+_RANDOM_STARTS, _MOST_SWEEPS = 2, 6
+_PROGRESS = 1.0  # nats by which a sweep has to beat the best so far for another to follow
+
+
+@dataclass(frozen=True)
+class Family:
+    """A variable's parents, and the fit in which they were chosen."""
+
+    parents: frozenset[int]
+    fit: Fit
+
+
+class Families:
+    """Each variable's best known parents among any candidates."""
+
+    def __init__(self, table: Sequence[Array], categorical: Sequence[bool], weights: Array) -> None:
+        self.basis, self.count = Basis.of(table, categorical, weights.sum()), len(table)
+        self._variables = [
+            Variable(self.basis, *pair, weights) for pair in zip(table, categorical, strict=True)
+        ]
+        # For each variable and set of parents: the best fit, and the candidates that led to them.
+        self._known: list[dict[frozenset[int], Family]] = [{} for _ in table]
+        self._tried: list[dict[frozenset[int], list[frozenset[int]]]] = [{} for _ in table]
+
+    def best(self, child: int, candidates: frozenset[int]) -> Family:
+        """Without a new regression where one has already passed over all the other candidates."""
+        known, tried = self._known[child], self._tried[child]
+        if not any(p <= candidates and any(candidates <= c for c in tried[p]) for p in tried):
+            is_candidate = np.zeros(self.count, bool)
+            is_candidate[list(candidates)] = True
+            offered = np.flatnonzero(is_candidate[self.basis.owners].all(axis=1))
+            fit = self._variables[child].fit(offered)
+            parents = frozenset(self.basis.owners[list(fit.terms)].ravel().tolist())
+            tried.setdefault(parents, []).append(candidates)
+            if parents not in known or fit.score > known[parents].fit.score:
+                known[parents] = Family(parents, fit)
+        return max((f for p, f in known.items() if p <= candidates), key=lambda f: f.fit.score)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The context comes first, and every action before every outcome. Others go anywhere after."""
+
+    context: frozenset[int]
+    actions: Order
+    outcomes: Order
+    others: Order
+
+    def allow(self, order: Order) -> bool:
+        return max(map(order.index, self.actions)) < min(map(order.index, self.outcomes))
+
+    def starts(self, rng: np.random.Generator) -> Iterator[Order]:
+        """The others before the actions, then after them, and then mixed in at random."""
+        yield (*self.others, *self.actions, *self.outcomes)
+        yield (*self.actions, *self.others, *self.outcomes)
+        for _ in range(_RANDOM_STARTS):
+            yield (*rng.permutation([*self.others, *self.actions]).tolist(), *self.outcomes)
+
+
+def families_in(order: Order, roles: Roles, families: Families) -> dict[int, Family]:
+    found, before = {}, roles.context
+    for child in order:
+        found[child], before = families.best(child, before), before | {child}
+    return found
+
+
+def visited_orders(roles: Roles, families: Families, rng: np.random.Generator) -> list[Order]:
+    """The orders at which a Gibbs sampler looked.
+
+    A sweep takes each variable out and puts it back, at a place drawn in proportion to the
+    penalised likelihood. It so climbs where the rows are clear, and roams among orders that tie.
+    """
+    seen = dict[Order, None]()
+    for order in roles.starts(rng):
+        best = -np.inf
+        for _ in range(_MOST_SWEEPS):
+            for moved in rng.permutation(order).tolist():
+                moves, scores = _moves(order, moved, roles, families)
+                seen |= dict.fromkeys(moves)
+                order = moves[(drawn := (scores + rng.gumbel(size=len(moves))).argmax())]
+            if scores[drawn] < best + _PROGRESS:
+                break
+            best = scores[drawn]
+    return list(seen)
+
+
+def _moves(order: Order, moved: int, roles: Roles, families: Families) -> tuple[list[Order], Array]:
+    """The allowed orders that differ only in the place of `moved`, and their scores."""
+    rest = tuple(other for other in order if other != moved)
+    before = [roles.context.union(rest[:place]) for place in range(len(order))]
+    orders = [(*rest[:place], moved, *rest[place:]) for place in range(len(order))]
+    places = [place for place, own in enumerate(orders) if roles.allow(own)]
+
+    def score(child: int, candidates: frozenset[int]) -> float:
+        return families.best(child, candidates).fit.score
+
+    # Larger sets of candidates go first, since their fits often serve the smaller ones.
+    later = [score(v, before[i] | {moved}) if i >= places[0] else 0 for i, v in enumerate(rest)]
+    earlier = [score(v, before[i]) if i < places[-1] else 0 for i, v in enumerate(rest)]
+    scores = [
+        sum(earlier[:place]) + score(moved, before[place]) + sum(later[place:])
+        for place in reversed(places)
+    ]
+    return [orders[place] for place in places], np.array(scores[::-1])
