@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from auf_bench.methods.chain.history import History
-from auf_bench.methods.chain.structure.basis import Basis, Stepwise
+from auf_bench.methods.chain.structure.basis import Stepwise, TermBank
 from auf_bench.methods.chain.structure.density import log_density
 from auf_bench.methods.chain.structure.graphs import plausible_graphs
 from auf_bench.methods.chain.structure.orders import Families
@@ -30,7 +30,7 @@ def test_stepwise_finds_the_best_of_all_subsets(seed):
     rng = np.random.default_rng(seed)
     columns = rng.normal(size=(6, 400)) + 3 * rng.normal(size=400)
     values, weights = columns[0] - columns[1] + rng.normal(size=400), rng.integers(0, 3, 400)
-    basis = Basis(columns, np.zeros((6, 2), int), np.full(6, 3.0), 6)
+    basis = TermBank(columns, np.zeros((6, 2), int), np.full(6, 3.0), 6)
 
     def loss(terms):
         design, targets = (np.repeat(v, weights, axis=0) for v in (basis.design(terms), values))

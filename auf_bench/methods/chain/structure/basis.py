@@ -25,7 +25,7 @@ WARP_GAIN = 0.05  # nats a row, from which a column's skew is worth a log-like s
 
 
 @dataclass(frozen=True)
-class Basis:
+class TermBank:
     """`columns` is (terms, n). `owners` (terms, 2) numbers the variables behind each term.
 
     A term's penalty, in nats, is BIC's ½ ln n. Any but a slope also pays the log of the number of
@@ -38,7 +38,7 @@ class Basis:
     n_slopes: int  # which come first
 
     @classmethod
-    def of(cls, table: Sequence[Array], categorical: Sequence[bool], n: float) -> "Basis":
+    def of(cls, table: Sequence[Array], categorical: Sequence[bool], n: float) -> "TermBank":
         """For standardised numbers and category codes, which amount to `n` independent rows."""
         plain = [_slopes(*pair) for pair in zip(table, categorical, strict=True)]
         terms = [("slope", i, i, column) for i, own in enumerate(plain) for column in own]
@@ -93,7 +93,7 @@ def _products(factors: list[list[Array]]) -> Iterator[tuple[str, int, int, Array
 class Stepwise:
     """Least squares with an intercept, on the rows as weighted. A weight of 0 leaves a row out."""
 
-    def __init__(self, basis: Basis, weights: Array) -> None:
+    def __init__(self, basis: TermBank, weights: Array) -> None:
         self.basis, self.n, self.shares = basis, weights.sum(), weights / weights.sum()
         self._means = basis.columns @ self.shares
         self._variances = basis.columns**2 @ self.shares - self._means**2

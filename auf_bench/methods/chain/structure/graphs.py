@@ -26,14 +26,14 @@ _MOST_RIVALS, _RESAMPLES = 200, 500
 
 
 @dataclass(frozen=True)
-class Candidate:
+class WeightedGraph:
     """A graph, whose variables are listed in its causal order."""
 
     parents: Dag
     weight: float
 
 
-def plausible_graphs(history: History, rng: np.random.Generator) -> list[Candidate]:
+def plausible_graphs(history: History, rng: np.random.Generator) -> list[WeightedGraph]:
     """The likeliest first. Of the graphs that agree on confounders and mediators, the best stands
     for all. Variables are numbered by their values, so no name or listing can steer the search."""
     task, names, data = history.task, history.order, history.data
@@ -51,7 +51,7 @@ def plausible_graphs(history: History, rng: np.random.Generator) -> list[Candida
     best = list(rivals.values())
     weights = _weights(best, None if data.groups is None else data.groups[:_MOST_ROWS], rng)
     return [
-        Candidate(_dag(names, roles, _adjusted(best[i], roles)), weight)
+        WeightedGraph(_dag(names, roles, _adjusted(best[i], roles)), weight)
         for i, weight in _representatives(list(rivals), weights).items()
     ]
 

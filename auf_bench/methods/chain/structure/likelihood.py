@@ -16,7 +16,7 @@ from scipy.special import expit, log_expit
 from auf_bench.arrays import Array
 from auf_bench.methods.chain.conditionals.fitting import find_atoms
 from auf_bench.methods.chain.regression.inputs import Warp
-from auf_bench.methods.chain.structure.basis import LEAST_VARIANCE, WARP_GAIN, Basis, Stepwise
+from auf_bench.methods.chain.structure.basis import LEAST_VARIANCE, WARP_GAIN, Stepwise, TermBank
 from auf_bench.methods.chain.structure.density import dequantised, log_density
 
 _MOST_GATES = 6  # rarer levels count as one
@@ -26,7 +26,7 @@ _LINK_KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles of the fitted mean
 
 
 @dataclass(frozen=True)
-class Fit:
+class Likelihood:
     """`rows` has each row's log-likelihood, times its weight."""
 
     terms: frozenset[int]
@@ -37,21 +37,23 @@ class Fit:
     def score(self) -> float:
         return float(self.rows.sum() - self.penalty)
 
-    def __add__(self, other: "Fit") -> "Fit":
-        return Fit(self.terms | other.terms, self.rows + other.rows, self.penalty + other.penalty)
+    def __add__(self, other: "Likelihood") -> "Likelihood":
+        return Likelihood(
+            self.terms | other.terms, self.rows + other.rows, self.penalty + other.penalty
+        )
 
 
 class _Response:
     """Values to be explained in the rows that have weight."""
 
-    def __init__(self, basis: Basis, values: Array, weights: Array) -> None:
+    def __init__(self, basis: TermBank, values: Array, weights: Array) -> None:
         self.basis, self.values, self.weights = basis, values, weights
         self.stepwise = Stepwise(basis, weights)
         self.moments = self.stepwise.moments(values)
 
-    def _fit(self, terms: tuple[int, ...], logs: Array, penalty: float = 0.0) -> Fit:
+    def _fit(self, terms: tuple[int, ...], logs: Array, penalty: float = 0.0) -> Likelihood:
         penalty += self.basis.penalties[list(terms)].sum()
-        return Fit(frozenset(terms), self.weights * logs, penalty)
+        return Likelihood(frozenset(terms), self.weights * logs, penalty)
 
     def _solve(self, design: Array, targets: Array, precisions: Array | float = 1.0) -> Array:
         """The fitted values of weighted least squares."""
@@ -60,10 +62,10 @@ class _Response:
         return np.asarray(design @ np.linalg.solve(gram, weighted @ targets))
 
 
-class Gate(_Response):
+class YesOrNo(_Response):
     """A yes or no. Its terms are chosen by least squares, and then fitted as a logistic model."""
 
-    def fit(self, offered: Array) -> Fit:
+    def fit(self, offered: Array) -> Likelihood:
         """Slopes are also tried alone, since least squares takes the logistic for a curve."""
         slopes = offered[offered < self.basis.n_slopes]
         choices = dict.fromkeys(
@@ -71,7 +73,7 @@ class Gate(_Response):
         )
         return max(map(self._logistic, choices), key=lambda fit: fit.score)
 
-    def _logistic(self, terms: tuple[int, ...]) -> Fit:
+    def _logistic(self, terms: tuple[int, ...]) -> Likelihood:
         design, logits = self.basis.design(terms), np.zeros(len(self.values))
         for _ in range(_NEWTON_STEPS):
             chances = expit(logits)
@@ -80,10 +82,10 @@ class Gate(_Response):
         return self._fit(terms, log_expit(logits * (2 * self.values - 1)))
 
 
-class Body(_Response):
+class LocationScale(_Response):
     """A continuous value, on the scale of `warp` if there is one."""
 
-    def __init__(self, basis: Basis, values: Array, weights: Array, warp: Warp | None) -> None:
+    def __init__(self, basis: TermBank, values: Array, weights: Array, warp: Warp | None) -> None:
         super().__init__(basis, warp(values) if warp else values, weights)
         self.log_slope = warp.log_slope(values) if warp else 0.0
         spread = dequantised(values)
@@ -91,9 +93,9 @@ class Body(_Response):
         self.parameter = np.log(weights.sum() + 1) / 2  # BIC's penalty for one
         self.own_penalty = 2 * self.parameter * bool(warp)
         self._means: dict[tuple[int, ...], tuple[Array, float, tuple[Array, float]]] = {}
-        self._fits: dict[object, Fit] = {}
+        self._fits: dict[object, Likelihood] = {}
 
-    def fit(self, offered: Array) -> Fit:
+    def fit(self, offered: Array) -> Likelihood:
         """With a constant scale or a changing one, whichever scores higher."""
         mean = self.stepwise.select(self.moments, offered)
         if mean not in self._means:
@@ -149,19 +151,19 @@ class Body(_Response):
         return (shaped, self.parameter) if pays else (normal, 0.0)
 
 
-class Variable:
+class ChildModel:
     """A gate for each value with probability of its own, and a body for the rest."""
 
-    def __init__(self, basis: Basis, values: Array, categorical: bool, weights: Array) -> None:
+    def __init__(self, basis: TermBank, values: Array, categorical: bool, weights: Array) -> None:
         atoms, only_atoms = find_atoms(values, categorical)
-        self.gates, self.nothing = [], Fit(frozenset(), np.zeros(len(values)), 0.0)
+        self.gates, self.nothing = [], Likelihood(frozenset(), np.zeros(len(values)), 0.0)
         for atom in (atoms[:-1] if only_atoms else atoms)[:_MOST_GATES]:
-            self.gates.append(Gate(basis, 1.0 * (values == atom), weights))
+            self.gates.append(YesOrNo(basis, 1.0 * (values == atom), weights))
             weights = weights * (values != atom)
         warps = [] if only_atoms else [None, Warp.fit(values[weights > 0], WARP_GAIN)]
-        self.bodies = [Body(basis, values, weights, warp) for warp in dict.fromkeys(warps)]
+        self.bodies = [LocationScale(basis, values, weights, warp) for warp in dict.fromkeys(warps)]
 
-    def fit(self, offered: Array) -> Fit:
+    def fit(self, offered: Array) -> Likelihood:
         """The best that is found with the `offered` terms."""
         bodies = (body.fit(offered) for body in self.bodies)
         best = max(bodies, key=lambda fit: fit.score, default=self.nothing)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auf_bench.arrays import Array
-from auf_bench.methods.chain.structure.basis import Basis
-from auf_bench.methods.chain.structure.likelihood import Fit, Variable
+from auf_bench.methods.chain.structure.basis import TermBank
+from auf_bench.methods.chain.structure.likelihood import ChildModel, Likelihood
 
 Order = tuple[int, ...]
 
@@ -20,16 +20,16 @@ class Family:
     """A variable's parents, and the fit in which they were chosen."""
 
     parents: frozenset[int]
-    fit: Fit
+    fit: Likelihood
 
 
 class Families:
     """Each variable's best known parents among any candidates."""
 
     def __init__(self, table: Sequence[Array], categorical: Sequence[bool], weights: Array) -> None:
-        self.basis, self.count = Basis.of(table, categorical, weights.sum()), len(table)
+        self.basis, self.count = TermBank.of(table, categorical, weights.sum()), len(table)
         self._variables = [
-            Variable(self.basis, *pair, weights) for pair in zip(table, categorical, strict=True)
+            ChildModel(self.basis, *pair, weights) for pair in zip(table, categorical, strict=True)
         ]
         # For each variable and set of parents: the best fit, and the candidates that led to them.
         self._known: list[dict[frozenset[int], Family]] = [{} for _ in table]
