@@ -7,11 +7,21 @@ if TYPE_CHECKING:
     from auf_bench.api.advice import fit
     from auf_bench.api.evaluation import evaluate
     from auf_bench.api.experiments import run
+    from auf_bench.api.models import load_model
     from auf_bench.benchmarks.loading import load_benchmark, load_task
     from auf_bench.errors import InputError
     from auf_bench.problem.decisions import Decisions
 
-__all__ = ["Decisions", "InputError", "evaluate", "fit", "load_benchmark", "load_task", "run"]
+__all__ = [
+    "Decisions",
+    "InputError",
+    "evaluate",
+    "fit",
+    "load_benchmark",
+    "load_model",
+    "load_task",
+    "run",
+]
 
 # Imported on first use, so that `auf-bench --help` loads no numerical library.
 _HOMES = {
@@ -20,6 +30,7 @@ _HOMES = {
     "evaluate": "api.evaluation",
     "fit": "api.advice",
     "load_benchmark": "benchmarks.loading",
+    "load_model": "api.models",
     "load_task": "benchmarks.loading",
     "run": "api.experiments",
 }

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from auf_bench.advice.calibration import Calibration, worst
 from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
+from auf_bench.advice.history.structure import Structure
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
 from auf_bench.advice.planner import Planner, Recipe
 from auf_bench.advice.scenarios import Scenarios
@@ -53,13 +55,20 @@ class Advisor:
 
     @classmethod
     @one_thread()
-    def fit(cls, task: Task, history: Rows, recipe: Recipe, reading: Reading) -> "Advisor":
+    def fit(
+        cls,
+        task: Task,
+        history: Rows,
+        recipe: Recipe,
+        reading: Reading,
+        structure: Structure | None = None,
+    ) -> "Advisor":
         require_able(recipe.name, recipe.method, task, granted=("step", "constraints"))
         for name in task.actions:
             if fold(name) in (*PROBABILITIES, SCORE, SUPPORT):
                 raise InputError(f"the plan has its own column {name!r}. Rename that action.")
         try:
-            evidence = Evidence.of(task, history, recipe.seed)
+            evidence = Evidence.of(task, history, recipe.seed, structure)
         except InputError as error:
             text = str(error).removeprefix(f"{history.source}: ")
             raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
@@ -137,6 +146,13 @@ class Advisor:
         names = [*self.task.context, *self.task.actions]
         new = typed_like(self.history, from_frame(rows, "rows"), names, self.reading)
         return self.prediction(new, progress).beside(rows, as_prediction=True)
+
+    def save(self, path: str | Path) -> None:
+        """Write a model file for `auf_bench.load_model`. It holds the history's rows."""
+        from auf_bench.advice.saved.model import save_model
+
+        for note in save_model(self, Path(path).expanduser()):
+            warnings.warn(note, stacklevel=2)
 
     @one_thread()
     def plan(self, new: NewRows, progress: Progress = silent, extrapolate: bool = False) -> Plan:

@@ -1,12 +1,14 @@
 """One fitted method, held to the history's support and to its record on held-out rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.advice.calibration import Calibration, cross_validate, observed_task
+from auf_bench.advice.lazy import lazy_fit
 from auf_bench.advice.nearest import substitutes
 from auf_bench.advice.support.anywhere import Anywhere
 from auf_bench.advice.support.support import Support
@@ -51,11 +53,12 @@ _WRONG = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method with the name and seed that it was asked for by."""
+    """A method with the name, seed and parameters that it was asked for by."""
 
     name: str
     method: Method
     seed: int
+    params: dict[str, Any] = field(default_factory=dict)
 
     def fit(self, task: Task, data: Dataset, *purpose: str | int) -> Policy:
         rng = rng_for("advice", self.seed, *purpose)
@@ -114,14 +117,14 @@ class Planner:
         chance = self.estimate(contexts, actions)
         return Means(chance, np.full(len(chance), np.nan), cost_of(self.task, contexts, actions))
 
-    @cached_property
+    @lazy_fit
     def gives_chances(self) -> bool:
         if isinstance(self.policy, Assessor):
             return True
         sample = self.policy.decide(self.data.frame[list(self.task.context)][:1])
         return getattr(sample, "estimate", None) is not None and bool(sample.is_probability)
 
-    @cached_property
+    @lazy_fit
     def calibrations(self) -> list[Calibration | str]:
         """The held-out check of each measure, or why there is none."""
         held = self.policy.held_out if isinstance(self.policy, Assessor) else {}

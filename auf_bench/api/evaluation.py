@@ -15,7 +15,7 @@ from auf_bench.advice.evaluation.words import result_lines, table_lines
 from auf_bench.advice.history.evidence import Evidence, history_columns
 from auf_bench.advice.plan import SUPPORT
 from auf_bench.advice.threads import one_thread
-from auf_bench.api.advice import recipe_for
+from auf_bench.api.sources import recipe_for
 from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.errors import InputError

@@ -19,6 +19,7 @@ COMMANDS = (
     "check",
     "sample",
     "init",
+    "fit",
     "recommend",
     "predict",
     "evaluate",

@@ -5,19 +5,25 @@ from typing import Annotated
 
 import typer
 
-from auf_bench.cli.advice import HistoryOption, MethodOption, ParamOption, SeedOption, TaskArgument
+from auf_bench.cli.advice import (
+    ParamOption,
+    SourceArgument,
+    SourceHistory,
+    SourceMethod,
+    SourceSeed,
+)
 from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
 
 
 def command(
-    task: TaskArgument,
-    data: HistoryOption,
+    task: SourceArgument,
     new: Annotated[Path, typer.Option("--for", metavar="ROWS", help="Rows with their actions.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write the chances to.")],
-    method: MethodOption = "cme-chain",
+    data: SourceHistory = None,
+    method: SourceMethod = None,
     param: ParamOption = None,
-    seed: SeedOption = 0,
+    seed: SourceSeed = None,
     decimal: Decimal = None,
     percent: Percent = None,
     missing: Missing = None,
@@ -26,14 +32,15 @@ def command(
     exact: Exact = None,
 ) -> None:
     """What if: the chance of success under the actions that each row gives."""
-    from auf_bench.api.advice import PlanFiles, parse_params, predict, recipe_for
+    from auf_bench.api.advice import PlanFiles, predict
+    from auf_bench.api.sources import ModelSource, parse_params
     from auf_bench.cli.progress import ProgressBar
 
-    files = PlanFiles(task, data, new, out)
-    recipe = recipe_for(method, seed, parse_params(param or []))
     reading = reading_of(decimal, percent, missing, encoding, dates, exact)
+    source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
+    files = PlanFiles(source, new, out)
     with ProgressBar() as progress:
-        advice = predict(files, recipe, reading, progress)
+        advice = predict(files, progress)
         for warning in advice.warnings:
             progress.say(f"warning: {warning}")
     print_summary(advice.summary | {"Chances": str(out)})

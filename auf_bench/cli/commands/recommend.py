@@ -5,19 +5,25 @@ from typing import Annotated
 
 import typer
 
-from auf_bench.cli.advice import HistoryOption, MethodOption, ParamOption, SeedOption, TaskArgument
+from auf_bench.cli.advice import (
+    ParamOption,
+    SourceArgument,
+    SourceHistory,
+    SourceMethod,
+    SourceSeed,
+)
 from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
 
 
 def command(
-    task: TaskArgument,
-    data: HistoryOption,
+    task: SourceArgument,
     new: Annotated[Path, typer.Option("--for", metavar="NEW", help="The rows to decide.")],
     out: Annotated[Path, typer.Option(metavar="PLAN", help="The table to write the plan to.")],
-    method: MethodOption = "cme-chain",
+    data: SourceHistory = None,
+    method: SourceMethod = None,
     param: ParamOption = None,
-    seed: SeedOption = 0,
+    seed: SourceSeed = None,
     report: Annotated[
         Path | None, typer.Option(metavar="PAGE", help="Also write an HTML page of evidence.")
     ] = None,
@@ -33,14 +39,15 @@ def command(
     exact: Exact = None,
 ) -> None:
     """Choose actions for new rows, from a table of past ones."""
-    from auf_bench.api.advice import PlanFiles, parse_params, recipe_for, recommend
+    from auf_bench.api.advice import PlanFiles, recommend
+    from auf_bench.api.sources import ModelSource, parse_params
     from auf_bench.cli.progress import ProgressBar
 
-    files = PlanFiles(task, data, new, out, report)
-    recipe = recipe_for(method, seed, parse_params(param or []))
     reading = reading_of(decimal, percent, missing, encoding, dates, exact)
+    source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
+    files = PlanFiles(source, new, out, report)
     with ProgressBar() as progress:
-        advice = recommend(files, recipe, reading, progress, extrapolate)
+        advice = recommend(files, progress, extrapolate)
         for warning in advice.warnings:
             progress.say(f"warning: {warning}")
     print_summary(advice.summary | {"Plan": str(out)} | ({"Page": str(report)} if report else {}))

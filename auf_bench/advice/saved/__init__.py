@@ -1,0 +1,1 @@
+"""Model files: a fitted advisor as plain, versioned data."""
