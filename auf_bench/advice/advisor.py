@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
 from auf_bench.advice.history.structure import Structure
+from auf_bench.advice.learnt_graph import LEARNT, graph_in_words, with_learnt_graph
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
 from auf_bench.advice.planner import Planner, Recipe
 from auf_bench.advice.scenarios import Scenarios
@@ -24,12 +25,14 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.methods.abilities import require_able
 from auf_bench.methods.base import Estimator, Policy
+from auf_bench.methods.learnt import task_as_used
 from auf_bench.numerics.batching import blocks, spread_rows
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import OK, Decisions
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading, fold
+from auf_bench.tables.dataset import Dataset
 from auf_bench.tables.new_rows import NewRows, typed_like
 from auf_bench.tables.reader import Rows
 from auf_bench.tables.sources import from_frame
@@ -68,7 +71,9 @@ class Advisor:
             if fold(name) in (*PROBABILITIES, SCORE, SUPPORT):
                 raise InputError(f"the plan has its own column {name!r}. Rename that action.")
         try:
-            evidence = Evidence.of(task, history, recipe.seed, structure)
+            evidence = Evidence.of(
+                task_as_used(recipe.method, task), history, recipe.seed, structure
+            )
         except InputError as error:
             text = str(error).removeprefix(f"{history.source}: ")
             raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
@@ -79,12 +84,20 @@ class Advisor:
     def of(
         cls, task: Task, history: Rows, evidence: Evidence, recipe: Recipe, reading: Reading
     ) -> "Advisor":
-        support, planners = Support(evidence.task, evidence.data), list[Planner]()
-        for own, data in readings(evidence.task, evidence.data):
+        used, fits = (
+            task_as_used(recipe.method, evidence.task),
+            list[tuple[Task, Dataset, Policy]](),
+        )
+        for own, data in readings(used, evidence.data):
             # A method that cannot judge another plan has to go by the first, cautious, reading.
-            if all(isinstance(planner.policy, Estimator) for planner in planners):
-                policy = recipe.fit(own, data)
-                planners.append(Planner(own, data, recipe, policy, support, evidence.correlation))
+            if all(isinstance(policy, Estimator) for *_, policy in fits):
+                fits.append((own, data, recipe.fit(own, data)))
+        evidence = replace(evidence, task=with_learnt_graph(used, fits[0][2]))
+        support = Support(evidence.task, evidence.data)
+        planners = [
+            Planner(own, data, recipe, policy, support, evidence.correlation)
+            for own, data, policy in fits
+        ]
         fills_blanks = isinstance(planners[0].policy, Estimator)
         screen = Screen(task, evidence.data.frame, evidence.times, fills_blanks)
         notes = (*history.notes, *evidence.warnings)
@@ -108,7 +121,7 @@ class Advisor:
 
     @property
     def findings(self) -> dict[str, str]:
-        """What was found of blanks, weights, groups and drift, by heading."""
+        """What was found of blanks, weights, groups, drift and the graph, by heading."""
         found, stated = dict(self.evidence.findings), self.task.recording.blank_outcome
         if blanks := int((~self.evidence.data.has(self.task.outcomes)).sum()):
             readings = [planner.task.recording.blank_outcome for planner in self.planners]
@@ -128,6 +141,8 @@ class Advisor:
                 )
             advice = ". `blank_outcome` in the task settles it" * (stated is None)
             found["Blank outcomes"] = f"{blanks:,}; they {text}{advice}"
+        if not self.evidence.task.knows_graph:
+            found["Graph"] = graph_in_words(self.task, self.policy)
         return found
 
     def recommend(
@@ -242,4 +257,6 @@ class Advisor:
         reasons = np.where(reasons == OK, self.screen.doubts(frame), reasons)
         reasons[reasons == OK] = self.evidence.doubt
         table[SUPPORT] = np.where(reasons == OK, table[SUPPORT], reasons)
+        if not self.evidence.task.knows_graph:
+            table[SUPPORT] = table[SUPPORT].replace(OK, LEARNT)
         return Plan.of(self.task, frame[context], table, served, tuple(dict.fromkeys(notes)))

@@ -1,10 +1,13 @@
 """What a plan aims at, gains and costs, in words."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from auf_bench.advice.learnt_graph import LEARNT
 from auf_bench.advice.plan import Plan, column_name
+from auf_bench.problem.decisions import OK
 from auf_bench.problem.objective import Objective
 
 
@@ -37,14 +40,17 @@ def aim_in_words(objective: Objective) -> str:
     return rule + less + f", with {enough}" * bool(enough)
 
 
-def gain_in_words(plan: Plan) -> str:
+def gain_in_words(plan: Plan, kind: str = "ok") -> str:
     """The expected gain over doing nothing on the `ok` rows, or why there is no such figure.
 
     Its interval is the mean of the rows' intervals, as if their errors all went together.
     """
     if not (n := plan.trusted.sum()):
-        return "none that the history supports, as no row is ok"
-    rows = f"the {n:,} ok row{'s' * int(n > 1)}"
+        text = "none that the history supports, as no row is ok"
+        if (sound := replace(plan, verdicts=plan.verdicts.replace(LEARNT, OK))).trusted.any():
+            text += f". If the learnt graph is right, {gain_in_words(sound, 'otherwise sound')}"
+        return text
+    rows = f"the {n:,} {kind} row{'s' * int(n > 1)}"
     gain, low, high = plan.gains[plan.trusted].mean(skipna=False)
     success, alone = plan.mean("p_success"), plan.mean("p_no_action")
     digits = 1 if abs(success - alone) >= 0.01 else 2

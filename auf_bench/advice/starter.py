@@ -34,6 +34,7 @@ goal:
 
 # Other columns that swayed both the past actions and the outcomes. Write [] if there are none.
 # Leave out whatever the actions affect. A `graph` can stand in place of this key.
+# If you cannot say which is which, write `graph: learn` and list them under `others`.
 confounders:
 
 # Columns whose numbers are codes for categories.

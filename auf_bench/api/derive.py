@@ -87,6 +87,11 @@ def derive(
     options, data, path = options or Options(), Path(data), locate("benchmark", task)
     job = _Job(path, Path(out), options)
     job.check_outputs(job.files, [split_sheet(data)[0]], options.force)
+    if not job.task.knows_graph:
+        raise InputError(
+            f"{path}: a benchmark's graph is taken as the truth, so derive cannot learn it. Give "
+            "a `graph` or `confounders`."
+        )
     if job.task.recording.weight or job.task.recording.blank_outcome == "miss":
         raise InputError(
             f"{path}: derive fits complete rows of equal weight, so it cannot honour `weight` or "

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,7 @@ from auf_bench.speed.process import Trial, duration, timed, trial
 
 _PEER = "auf_bench.speed.peer:Rehearsal"
 _CONTEXTS = 1000
+_BESIDE = ["Measure", "Ours", "`rehearsal`", "Times faster", "Peak MB, ours; theirs", "Success"]
 
 _METHODS = ("cme", "cme-single", "cme-chain", "care", "micns", "qwz23", "grad-rh")
 _TINY = "{{benchmarks: [bank], methods: [no-action, care], n_train: {}, seeds: 50, contexts: 2}}"
@@ -27,12 +28,16 @@ auf_bench.fit(auf_bench.load_task("non-syn1"), history).recommend(new)
 """
 
 
-def beside_peer(folder: Path) -> Iterator[list[str]]:
-    """Our kernel methods beside the authors' package, on the same rows of `non-syn1`."""
+def _require_peer() -> None:
     if find_spec("rehearsal") is None:
         raise SystemExit("The comparison needs the authors' package: pip install '.[peer]'")
+
+
+def beside_peer(folder: Path) -> Iterator[list[str]]:
+    """Our kernel methods beside the authors' package, on the same rows of `non-syn1`."""
+    _require_peer()
     run = partial(trial, folder, benchmark="non-syn1")
-    yield ["Measure", "Ours", "`rehearsal`", "Times faster", "Peak MB, ours; theirs", "Success"]
+    yield _BESIDE
 
     theirs = run(_PEER, rows=1000, contexts=_CONTEXTS)
     ours = run("cme", rows=1000, contexts=_CONTEXTS)
@@ -53,6 +58,26 @@ def beside_peer(folder: Path) -> Iterator[list[str]]:
     for method in ("cme", "cme-chain"):
         ours = run(method, rows=1_000_000, contexts=_CONTEXTS)
         yield _row(f"`{method}` fit, N = 1,000,000, beside their 10,000", ours, theirs)
+
+
+def beside_olem(folder: Path) -> Iterator[list[str]]:
+    """`olem-rh` beside the authors' package, whose defaults are Gaussian and linear."""
+    _require_peer()
+    run, n = partial(trial, folder, benchmark="bermuda-joint", rows=1000), 50
+    yield _BESIDE
+    theirs = run("auf_bench.speed.peer:OrderRehearsal", contexts=n)
+    alike: dict[str, Any] = {"entropy": "gaussian", "form": "linear"}
+    for label, contexts, params in (
+        ("their settings, batch of 50", n, alike),
+        ("their settings, one context", 1, alike),
+        ("our networks, batch of 50", n, {"form": "network"}),
+        ("our defaults, batch of 50", n, {}),
+    ):
+        ours = run("olem-rh", contexts=contexts, **params)
+        each = (ours.decide_seconds / contexts, theirs.decide_seconds / n)
+        yield _row(f"Decision, {label}", ours, theirs, each)
+    whole = (ours.fit_seconds + ours.decide_seconds, theirs.fit_seconds + theirs.decide_seconds)
+    yield _row("Fit and 50 decisions, our defaults", ours, theirs, whole)
 
 
 def _row(
@@ -160,6 +185,7 @@ def workers(folder: Path) -> Iterator[list[str]]:
 # Each part gets a scratch folder, and yields its header and then its rows as they are measured.
 PARTS: dict[str, Callable[[Path], Iterator[list[str]]]] = {
     "peer": beside_peer,
+    "olem": beside_olem,
     "methods": methods,
     "commands": commands,
     "recommend": recommending,
