@@ -129,4 +129,7 @@ def _candidates(actions: Values) -> int:
 def raw(column: "pd.Series") -> Array:
     """A column as mechanisms take it."""
     column = column.infer_objects()
-    return column.to_numpy(dtype=float if pd.api.types.is_numeric_dtype(column) else str)
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=float)
+    # Asked for `str` directly, pandas cuts every text to one letter if any is missing.
+    return column.to_numpy(dtype=object).astype(str)
