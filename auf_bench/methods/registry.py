@@ -21,6 +21,10 @@ BUILT_IN = {
     "micns": "auf_bench.methods.baselines.micns:Micns",
     "care": "auf_bench.methods.baselines.care:Care",
     "grad-rh": "auf_bench.methods.baselines.grad_rh.method:GradRh",
+    "msr": "auf_bench.methods.baselines.msr.method:Msr",
+    "gmur": "auf_bench.methods.baselines.mur.method:Gmur",
+    "farmur": "auf_bench.methods.baselines.mur.method:Farmur",
+    "inp": "auf_bench.methods.baselines.inp.method:Inp",
     "olem-rh": "auf_bench.methods.baselines.olem_rh.method:OlemRh",
 }
 

@@ -42,13 +42,16 @@ def test_plan_file_and_summary(recommend, task, history, new):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("method", BUILT_IN)
 def test_every_method(method, task, history, new):
-    new.loc[0, "region"], new.loc[2, "income"] = "moon", np.nan if method != "no-action" else 4e4
+    takes_blanks = method not in ("no-action", "gmur", "farmur", "inp")
+    new.loc[0, "region"], new.loc[2, "income"] = "moon", np.nan if takes_blanks else 4e4
     plan = plan_for(task, history, new[:3], method)
     assert plan["support"][0] == "region is a category not in the history"
     assert plan.iloc[0, 2:-1].isna().all()
     assert plan["rate"][1:].between(3, 18).all() == (method != "no-action")
     assert ("score" in plan) == (method in ("cme", "cme-single"))
-    assert plan["p_success"][1:].notna().all() == ("score" not in plan and method != "no-action")
+    if method != "inp":  # whose chance holds only for its own actions, and they may be moved
+        has_chances = takes_blanks and "score" not in plan
+        assert plan["p_success"][1:].notna().all() == has_chances
 
 
 def test_unserved_rows_leave_the_others_alone(task, history, new):

@@ -86,7 +86,10 @@ def test_a_method_that_needs_the_graph_is_refused(task_of, rows):
         ("confounders: [u]\nothers: [m]", "Write `graph: learn`"),
         ("graph: learn\nothers: [u]\nconfounders: []", "replace each other"),
         ("graph: learn\nothers: [u, a]", "a already has another role"),
-        ("graph: learn\nothers: [u, m]\nmutual: [[u, m]]", "`mutual` needs a `graph` that is known"),
+        (
+            "graph: learn\nothers: [u, m]\nmutual: [[u, m]]",
+            "`mutual` needs a `graph` that is known",
+        ),
     ],
 )
 def test_faults_in_stating_such_a_task(task_of, keys, message):

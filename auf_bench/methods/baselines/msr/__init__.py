@@ -1,0 +1,1 @@
+"""`msr`: a linear-Gaussian model, conditioned on all that each stage has shown."""
