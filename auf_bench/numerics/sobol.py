@@ -26,3 +26,9 @@ def even_uniforms(n: int, dimensions: int, rng: np.random.Generator) -> Array:
     sobol = qmc.Sobol(dimensions, rng=_SameSeed(int(rng.integers(2**63))))
     points: Array = sobol.random_base2((n - 1).bit_length())[:n]
     return points + 2.0**-31
+
+
+def centred_uniforms(n: int, dimensions: int, rng: np.random.Generator) -> Array:
+    """`even_uniforms` moved to the centres of n equal cells, so that even a few have no bias."""
+    ranks = even_uniforms(n, dimensions, rng).argsort(axis=0).argsort(axis=0)
+    return np.asarray((ranks + 0.5) / n)

@@ -13,6 +13,7 @@ from auf_bench.methods.chain.units import Decoder, raw_name
 from auf_bench.models.region import Region
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.numerics.scales import log_width, stretched
+from auf_bench.problem.actions import Option
 from auf_bench.problem.choices import by_altered_set, observed, with_baselines
 from auf_bench.problem.objective import Measure
 from auf_bench.problem.task import Task
@@ -98,6 +99,10 @@ class History:
         columns, rows = self.encoding.columns, self.data.frame
         return {n: Decoder.fit(columns[n], self.widths.get(n, 0), rows[n]) for n in names}
 
+    @cached_property
+    def quantities(self) -> Array:
+        return self.observed("expected")
+
     def observed(self, measure: Measure) -> Array:
         """Each past row's success or quantity."""
         return observed(self.task, self.data.frame, measure)
@@ -110,6 +115,13 @@ class History:
         for altered, rows in by_altered_set(self.task, actions):
             known = self.given(contexts.iloc[rows], self.task.context)
             yield altered, rows, known | self.given(actions.iloc[rows], altered)
+
+    def options(self, task: Task) -> list[Option]:
+        """Those of a stage that the rows have, with actions in the order of their values."""
+        return [
+            Option(tuple(sorted(option.altered, key=self.order.index)), option.fixed)
+            for option in self.encoding.seen(task.options)
+        ]
 
     def levels(self, name: str) -> int | None:
         levels = self.encoding.columns[name].levels

@@ -71,15 +71,26 @@ class Learner:
         return task.dag(altered, sorted(order, key=lambda name: name not in task.actions))
 
     def _network(self, given: Collection[str], without: int | None) -> Network:
-        history, task = self.history, self.history.task
-        dag, known = self._dag(given), {*task.context, *given}
+        task = self.history.task
         targets = {*task.outcomes, *self.deciders, *task.objective.cost_names(task.charged(given))}
+        return self.between(self._dag(given), task.context, targets, given, without)
+
+    def between(
+        self,
+        dag: Dag,
+        context: Collection[str],
+        targets: set[str],
+        given: Collection[str] = (),
+        without: int | None = None,
+    ) -> Network:
+        """What leads from `context` and `given` to `targets`, in the order of `dag`."""
+        history, task, known = self.history, self.history.task, {*context, *given}
         wanted = (ancestors(dag, targets, known) | targets) - known
         table, conditionals = dict(history.table), dict[str, Conditional]()
         derived, keys = dict[str, Propensity](), dict[str, object]()
         for name in (name for name in dag if name in wanted):
             parents = [n for n in history.order if n in dag[name]]
-            extras = self._extras(name, dag, conditionals, table)
+            extras = self._extras(name, dag, context, conditionals, table)
             own = {} if name in task.actions else self._propensities_for(parents)
             inputs = [Input(n, history.levels(n), is_action=n in task.actions) for n in parents]
             inputs += [
@@ -109,7 +120,12 @@ class Learner:
         return found
 
     def _extras(
-        self, name: str, dag: Dag, earlier: dict[str, Conditional], table: dict[str, Array]
+        self,
+        name: str,
+        dag: Dag,
+        context: Collection[str],
+        earlier: dict[str, Conditional],
+        table: dict[str, Array],
     ) -> list[str]:
         """Inputs beyond the graph that cannot do harm, and are used if the data call for them.
 
@@ -119,7 +135,7 @@ class Learner:
         task, extras = self.history.task, list[str]()
         after = descendants(dag, task.actions) | set(task.actions)
         if name not in after:
-            before = {*task.context, *earlier} - after
+            before = {*context, *earlier} - after
             extras += [other for other in self.history.order if other in before]
         if name in task.outcomes and self.shared_noise:
             for other in (other for other in earlier if other in task.outcomes):

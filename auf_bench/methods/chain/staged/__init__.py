@@ -1,0 +1,1 @@
+"""`cme-chain` over stages and rounds: backward induction on its fitted mechanisms."""
