@@ -9,13 +9,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from auf_bench.advice.batches import batches, distinct_rows
+from auf_bench.advice.budget import Menus, check_budget
 from auf_bench.advice.calibration import Calibration, worst
 from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
 from auf_bench.advice.history.structure import Structure
+<<<<<<< Updated upstream
 from auf_bench.advice.learnt_graph import LEARNT, graph_in_words, with_learnt_graph
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
+=======
+from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, Spending, plan_table
+>>>>>>> Stashed changes
 from auf_bench.advice.planner import Planner, Recipe
 from auf_bench.advice.scenarios import Scenarios
 from auf_bench.advice.screen import Screen
@@ -25,10 +31,14 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.methods.abilities import require_able
 from auf_bench.methods.base import Estimator, Policy
+<<<<<<< Updated upstream
 from auf_bench.methods.learnt import task_as_used
 from auf_bench.numerics.batching import blocks, spread_rows
+=======
+from auf_bench.numerics.batching import spread_rows
+>>>>>>> Stashed changes
 from auf_bench.problem.choices import left_alone
-from auf_bench.problem.decisions import OK, Decisions
+from auf_bench.problem.decisions import NOTHING_TRIED, OK, Decisions
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading, fold
@@ -37,7 +47,7 @@ from auf_bench.tables.new_rows import NewRows, typed_like
 from auf_bench.tables.reader import Rows
 from auf_bench.tables.sources import from_frame
 
-_BATCH_ROWS = 500
+_CLOSED = "\0closed"
 _PROBE_ROWS = 16  # on which the gain beyond the data is estimated
 
 
@@ -146,12 +156,17 @@ class Advisor:
         return found
 
     def recommend(
-        self, new_rows: pd.DataFrame, progress: Progress = silent, *, extrapolate: bool = False
+        self,
+        new_rows: pd.DataFrame,
+        budget: float | None = None,
+        *,
+        extrapolate: bool = False,
+        progress: Progress = silent,
     ) -> pd.DataFrame:
         """`new_rows`, with its index, followed by the actions, their chances and `support`."""
         table = from_frame(new_rows, "new_rows")
         new = typed_like(self.history, table, self.task.context, self.reading)
-        plan = self.plan(new, progress, extrapolate)
+        plan = self.plan(new, progress, extrapolate, budget)
         for text in plan.warnings:
             warnings.warn(text, stacklevel=2)
         return plan.beside(new_rows)
@@ -170,13 +185,48 @@ class Advisor:
             warnings.warn(note, stacklevel=2)
 
     @one_thread()
-    def plan(self, new: NewRows, progress: Progress = silent, extrapolate: bool = False) -> Plan:
-        """Decide each distinct context that the history can speak for."""
+    def plan(
+        self,
+        new: NewRows,
+        progress: Progress = silent,
+        extrapolate: bool = False,
+        budget: float | None = None,
+    ) -> Plan:
+        """Decide each distinct context that the history can speak for, within a `budget` if any.
+
+        Where the budget does not bind, the plan is the one without it.
+        """
         reasons = self.screen.refusals(new.frame, new.unseen)
-        plan = self._answers(
-            new.frame, reasons, reasons == OK, lambda s, _: s.decide(extrapolate), progress
+        served = reasons == OK
+
+        def unlimited() -> Plan:
+            return self._answers(
+                new.frame, reasons, served, lambda s, _: s.decide(extrapolate), progress
+            ).on_offer()
+
+        if budget is None:
+            return unlimited()
+        budget = check_budget(budget, self.task, self.policy, self.recipe.name)
+        if not served.any():
+            return unlimited()
+        found = self.menus(new.frame[served], extrapolate, progress).allocate(budget)
+        if found.price or (plan := unlimited()).figure("cost").sum() > budget:
+            chosen = found.actions.assign(**{_CLOSED: found.is_closed})
+            frame = new.frame.join(chosen.set_axis(new.frame.index[served]))
+            plan = self._answers(frame, reasons, served, self._allocated, progress).on_offer()
+        return replace(plan, budget=Spending(budget, found.price, extrapolate))
+
+    def menus(
+        self, contexts: pd.DataFrame, extrapolate: bool, progress: Progress = silent
+    ) -> Menus:
+        return Menus(
+            self.task, contexts[list(self.task.context)], self.scenarios, extrapolate, progress
         )
-        return plan.on_offer()
+
+    def _allocated(self, scenarios: Scenarios, rows: pd.DataFrame) -> Decisions:
+        found = scenarios.assess(rows[list(self.task.actions)])
+        notes = np.where(rows[_CLOSED], NOTHING_TRIED, found.notes or []).tolist()
+        return scenarios.compared(replace(found, notes=notes))
 
     @one_thread()
     def prediction(self, new: NewRows, progress: Progress = silent) -> Plan:
@@ -237,21 +287,15 @@ class Advisor:
         answer: Callable[[Scenarios, pd.DataFrame], Decisions],
         progress: Progress,
     ) -> Plan:
-        """Answer each distinct served row once. Those with blanks get batches of their own."""
+        """Answer each distinct served row once."""
         rows, context = frame[served], list(self.task.context)
-        copies = np.zeros(len(rows), dtype=int)
-        if len(rows.columns):
-            copies = rows.groupby(list(rows.columns), sort=False, dropna=False).ngroup().to_numpy()
-        distinct = rows.iloc[np.unique(copies, return_index=True)[1]].reset_index(drop=True)
-        has_blank = distinct[context].isna().any(axis=1)
+        distinct, copies = distinct_rows(rows)
         parts, notes, done = [], list[str](), 0
-        for kind in (distinct[~has_blank], distinct[has_blank]):
-            for part in blocks(len(kind), 1, _BATCH_ROWS):
-                progress("Working out chances", done, len(distinct))
-                batch = kind.iloc[part]
-                decisions = answer(self.scenarios(batch), batch.reset_index(drop=True))
-                parts.append(plan_table(self.task, batch, decisions).set_axis(batch.index))
-                notes, done = [*notes, *decisions.warnings], done + len(batch)
+        for batch in batches(distinct, context):
+            progress("Working out chances", done, len(distinct))
+            decisions = answer(self.scenarios(batch), batch.reset_index(drop=True))
+            parts.append(plan_table(self.task, batch, decisions).set_axis(batch.index))
+            notes, done = [*notes, *decisions.warnings], done + len(batch)
         nothing = plan_table(self.task, distinct[:0], Decisions(left_alone(self.task, 0)))
         table = pd.concat(parts or [nothing]).loc[copies].set_axis(rows.index).reindex(frame.index)
         reasons = np.where(reasons == OK, self.screen.doubts(frame), reasons)

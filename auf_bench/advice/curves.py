@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.advice.advisor import Advisor
-from auf_bench.advice.plan import SCORE, Plan
+from auf_bench.advice.plan import SCORE, Plan, column_name
 from auf_bench.arrays import Array
 from auf_bench.problem.actions import Discrete
 
 _QUANTILES = (0.9, 0.5, 0.1)
 _POINTS = 33
+CHANCE_OF_SUCCESS = "chance of success"
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,22 @@ class Curve:
     estimates: Array
 
 
+def curve_measure(plan: Plan) -> str:
+    """What the curves show: that which the plan maximises, or the chance."""
+    objective = plan.task.objective
+    if SCORE in plan.verdicts:
+        return "score"
+    if not objective.has_units:
+        return CHANCE_OF_SUCCESS
+    return "gain over doing nothing" + ", after costs" * bool(objective.costs)
+
+
 def action_curves(advisor: Advisor, plan: Plan) -> dict[str, list[Curve]]:
     """For each action that the plan sets: rows with a high, a middling and a low estimate."""
-    ranked = plan.verdicts[SCORE if SCORE in plan.verdicts else "p_success"].sort_values(
-        kind="stable"
+    first = next(
+        n for n in (SCORE, column_name(plan.task, "expected"), "p_success") if n in plan.verdicts
     )
+    ranked = plan.verdicts[first].sort_values(kind="stable")
     curves = {}
     for name in advisor.task.actions:
         rows = ranked.index[plan.actions[name][ranked.index].notna() & plan.acted[ranked.index]]
@@ -53,4 +65,6 @@ def _curve(advisor: Advisor, plan: Plan, name: str, row: int) -> Curve:
         for frame in (plan.contexts, plan.actions)
     )
     actions[name] = values
-    return Curve(row, values.to_numpy(), advisor.scenarios(contexts).estimates(actions).min(axis=0))
+    chance, gain = advisor.scenarios(contexts).worst_case(actions)
+    is_gain = plan.task.objective.has_units and SCORE not in plan.verdicts
+    return Curve(row, values.to_numpy(), gain if is_gain else chance)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from auf_bench.advice.calibration import Calibration
-from auf_bench.advice.curves import Curve
+from auf_bench.advice.curves import CHANCE_OF_SUCCESS, Curve
 from auf_bench.display.style import BLUE, GREY, PALETTE, new_figure, plain, styled
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.task import Task
@@ -21,14 +21,33 @@ _BINS, _MOST_LEVELS, _LONGEST = 30, 15, 40
 def calibration_figure(calibration: Calibration) -> Figure:
     figure, (axes,) = new_figure(size=(3.9, 3.5))
     groups = calibration.groups
-    top = min(1.0, 1.1 * max(groups["high"].max(), groups["predicted"].max()))
-    axes.plot([0, top], [0, top], color=GREY, lw=0.8, ls="--", label="exactly right")
+    ends = groups.to_numpy().min(), groups.to_numpy().max()
+    if is_chance := calibration.measure == "chance":
+        ends = 0, min(1.0, 1.1 * ends[1])
+    axes.plot(ends, ends, color=GREY, lw=0.8, ls="--", label="exactly right")
     axes.vlines(groups["predicted"], groups["low"], groups["high"], color=BLUE, lw=1)
     axes.plot(groups["predicted"], groups["observed"], "o", color=BLUE, label="held-out rows")
-    axes.set(xlabel="estimated chance of success", ylabel="share that met the goal", aspect="equal")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlabel="expected value", ylabel="mean of what came about", aspect="equal")
+    if is_chance:
+        axes.set(xlabel="estimated chance of success", ylabel="share that met the goal")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="upper left")
+    return figure
+
+
+@styled()
+def spending_figure(curve: pd.DataFrame, budget: float, measure: str) -> Figure:
+    figure, (axes,) = new_figure(size=(5.6, 3.3))
+    axes.plot(curve["spend"], curve["gain"], color=BLUE, label="the best use of each total")
+    if budget <= 1.2 * curve["spend"].max():
+        axes.axvline(budget, color=GREY, lw=0.8, ls="--", label="the budget")
+    axes.set(xlabel="total cost", ylabel=measure)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    axes.locator_params(nbins=6)
+    axes.grid(axis="y")
+    axes.legend(loc="lower right")
     return figure
 
 
@@ -68,8 +87,8 @@ def _label_levels(axes: Axes, levels: Sequence[object]) -> None:
 
 
 @styled()
-def curves_figure(curves: Mapping[str, list[Curve]], labels: "pd.Index", is_chance: bool) -> Figure:
-    """`labels` are the numbers of the new rows."""
+def curves_figure(curves: Mapping[str, list[Curve]], labels: "pd.Index", measure: str) -> Figure:
+    """`labels` are the numbers of the new rows, and `measure` names what the curves show."""
     figure, panels = new_figure(len(curves), sharey=True)
     rows = list(dict.fromkeys(curve.row for group in curves.values() for curve in group))
     handles = {}
@@ -88,8 +107,8 @@ def curves_figure(curves: Mapping[str, list[Curve]], labels: "pd.Index", is_chan
             handles[plain(f"row {labels[curve.row]}")] = line
         axes.set_xlabel(plain(name, _LONGEST))
         axes.grid(axis="y")
-    panels[0].set_ylabel("chance of success" if is_chance else "score")
-    if is_chance:
+    panels[0].set_ylabel(plain(measure, _LONGEST))
+    if measure == CHANCE_OF_SUCCESS:
         panels[0].set_ylim(-0.03, 1.03)
         panels[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.legend(handles.values(), handles, loc="outside upper right", ncols=min(len(rows), 6))

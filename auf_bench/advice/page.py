@@ -7,9 +7,15 @@ import pandas as pd
 
 from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.calibration import observed_task
-from auf_bench.advice.curves import action_curves
-from auf_bench.advice.figures import actions_figure, calibration_figure, curves_figure
-from auf_bench.advice.plan import SCORE, Plan
+from auf_bench.advice.curves import action_curves, curve_measure
+from auf_bench.advice.figures import (
+    actions_figure,
+    calibration_figure,
+    curves_figure,
+    spending_figure,
+)
+from auf_bench.advice.gain import amount
+from auf_bench.advice.plan import Plan
 from auf_bench.advice.sensitivity import e_value, strongest_known
 from auf_bench.advice.summary import adjusted_for, causes_of_actions
 from auf_bench.advice.threads import one_thread
@@ -40,6 +46,8 @@ def plan_page(advisor: Advisor, plan: Plan, new: Table, summary: dict[str, str])
         history=advisor.history.source,
         method=advisor.recipe.name,
         goal=task.goal.lines,
+        constraints=[rule.text for rule in task.constraints],
+        spending=_spending(advisor, plan),
         summary=summary,
         notes=[*advisor.notes, *new.notes, *plan.warnings],
         adjusted=adjusted,
@@ -92,8 +100,24 @@ def _curves(advisor: Advisor, plan: Plan, new: Table) -> dict[str, Any]:
     parts = [plan.contexts, plan.actions, plan.verdicts.dropna(axis=1, how="all")]
     table = pd.concat([part.iloc[rows].map(_cell) for part in parts], axis=1)
     table.insert(0, "Row", new.frame.index[rows], allow_duplicates=True)
-    figure = curves_figure(curves, new.frame.index, SCORE not in plan.verdicts)
+    figure = curves_figure(curves, new.frame.index, curve_measure(plan))
     return {"figure": data_uri(figure), "table": table}
+
+
+def _spending(advisor: Advisor, plan: Plan) -> dict[str, Any] | None:
+    if plan.budget is None or not plan.served.any():
+        return None
+    objective, menus = (
+        advisor.task.objective,
+        advisor.menus(plan.contexts[plan.served], plan.budget.extrapolate),
+    )
+    measure = "gain after costs" if objective.has_units else "more successes"
+    measure = "rows with enough of a chance" if objective.enough else measure
+    figure = spending_figure(menus.curve(), plan.budget.limit, measure)
+    return {
+        "figure": data_uri(figure),
+        "sampled": menus.size if menus.size < len(menus.contexts) else 0,
+    }
 
 
 def _calibration(advisor: Advisor) -> dict[str, Any]:
@@ -105,12 +129,18 @@ def _calibration(advisor: Advisor) -> dict[str, Any]:
         "figure": data_uri(calibration_figure(found)),
         "result": found,
         "is_off": found.is_off,
+        "gaps": [
+            f"{100 * gap:.1f} points" if found.measure == "chance" else amount(gap)
+            for gap in (found.gap, found.gap_by_luck)
+        ],
         "known": causes_of_actions(advisor.task),
         "untested": [name for name in advisor.task.actions if tested and name not in tested],
     }
 
 
 def _hidden(advisor: Advisor, plan: Plan) -> dict[str, Any]:
+    if not advisor.task.goal:
+        return {"missing": "it compares chances, and this task has no goal."}
     success, alone, low = map(plan.mean, ("p_success", "p_no_action", "p_low"))
     if math.isnan(success - alone):
         return {"missing": "it needs `ok` rows with a chance both with and without the plan."}

@@ -85,6 +85,7 @@ class Spending(NamedTuple):
 
     limit: float
     price: float
+    extrapolate: bool
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,21 @@ Completions are averaged over. Of the readings, the one with the smaller gain de
 """
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.advice.nearest import repaired
+from auf_bench.advice.plan import costs
 from auf_bench.advice.planner import Planner
 from auf_bench.arrays import Array
-from auf_bench.problem.choices import action_table, left_alone
-from auf_bench.problem.constraints.faults import is_plan
+from auf_bench.methods.base import Assessor
+from auf_bench.problem.choices import action_table, left_alone, observed
+from auf_bench.problem.constraints.faults import is_plan, offers_staying
 from auf_bench.problem.decisions import (
     CHANCE,
     EXPECTED,
@@ -34,6 +38,16 @@ _LAST_RESORT = np.finfo(float).min
 _ESTIMATES = ("estimate", "no_action", "expected", "expected_no_action", "cost", "cost_no_action")
 
 
+class Offer(NamedTuple):
+    """Actions for each row, with their least chance and least gain in utility over the readings."""
+
+    actions: pd.DataFrame
+    chance: Array
+    gain: Array
+    cost: Array
+    is_open: Array
+
+
 @dataclass(frozen=True)
 class Scenarios:
     """A planner for each reading, and the contexts under each completion."""
@@ -45,7 +59,7 @@ class Scenarios:
         return self.compared(self._best(extrapolate))
 
     def compared(self, plan: Decisions) -> Decisions:
-        return self.planners[0].compared(self.completions[len(self.completions) // 2], plan)
+        return self.planners[0].compared(self._middle, plan)
 
     def _best(self, extrapolate: bool) -> Decisions:
         """The best, over all scenarios, of each one's own plan and of blends between those."""
@@ -58,10 +72,10 @@ class Scenarios:
         alone = left_alone(first.task, n)
         candidates = [alone, *self._candidates([own.actions for own in found], extrapolate)]
         ranked = first.task.objective.ranked
-        stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN))
+        stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN * self._unit))
         merits = [np.where(first.support.may_stay(self.completions[0]), stay, _LAST_RESORT)]
         for actions in candidates[1:]:
-            is_open = actions.notna().any(axis=1) & (extrapolate | self.is_supported(actions))
+            is_open = actions.notna().any(axis=1) & (extrapolate | self._is_supported(actions))
             is_open &= is_plan(first.task, self.completions[0], actions)
             merits.append(np.where(is_open, ranked(*self.worst_case(actions)), -np.inf))
         chosen = pd.concat(candidates).iloc[np.argmax(merits, axis=0) * n + np.arange(n)]
@@ -69,6 +83,29 @@ class Scenarios:
         is_closed = np.all([np.equal(own.notes or [], NOTHING_TRIED) for own in found], axis=0)
         notes = np.where(is_closed, NOTHING_TRIED, decisions.notes or []).tolist()
         return replace(decisions, notes=notes, warnings=found[0].warnings)
+
+    def offers(self, extrapolate: bool, terms: Mapping[str, Any]) -> Iterator[Offer]:
+        """Each option's best actions under an objective with these `terms`; last, doing nothing."""
+        first, contexts = self.planners[0], self._middle
+        task = first.task
+        for planner in self.planners:
+            assert isinstance(planner.policy, Assessor)
+            objective = replace(planner.task.objective, **terms)
+            for actions in planner.policy.proposals(
+                contexts, planner.limit(extrapolate), objective
+            ):
+                is_open = actions.notna().any(axis=1).to_numpy()
+                if len(self.completions) > 1 and not extrapolate:
+                    is_open = is_open & self._is_supported(actions)
+                if is_open.any():
+                    chance, gain = self.worst_case(actions)
+                    cost = costs(task, contexts, actions)
+                    yield Offer(actions, chance, gain - _LEAST_GAIN * self._unit, cost, is_open)
+        alone = left_alone(task, len(contexts))
+        is_offered = offers_staying(task, contexts)
+        cost = np.where(is_offered, costs(task, contexts, alone), 0.0)
+        is_open = is_offered & first.support.may_stay(contexts)
+        yield Offer(alone, self._passive.chance.min(axis=0), 0 * cost, cost, is_open)
 
     def assess(self, actions: pd.DataFrame) -> Decisions:
         """The figures of the reading with the smaller gain, or under `enough` with the smaller
@@ -113,10 +150,19 @@ class Scenarios:
         return means.chance.min(axis=0), np.nan_to_num(gains, nan=-np.inf).min(axis=0)
 
     @cached_property
+    def _unit(self) -> float:
+        first = self.planners[0]
+        return first.task.objective.unit(observed(first.task, first.data.frame, "expected"))
+
+    @property
+    def _middle(self) -> pd.DataFrame:
+        return self.completions[len(self.completions) // 2]
+
+    @cached_property
     def _passive(self) -> Means:
         return self.means(left_alone(self.planners[0].task, len(self.completions[0])))
 
-    def is_supported(self, actions: pd.DataFrame) -> Array:
+    def _is_supported(self, actions: pd.DataFrame) -> Array:
         reasons = [self.planners[0].support.reasons(c, actions) == OK for c in self.completions]
         return np.asarray(np.mean(reasons, axis=0) >= 0.5)
 
@@ -133,7 +179,7 @@ class Scenarios:
         middle = pd.concat(plans)[dials].groupby(level=0).mean()
         limit, contexts = (
             self.planners[0].limit(extrapolate),
-            self.completions[len(self.completions) // 2],
+            self._middle,
         )
         for plan in (plans[0], plans[-1]) if dials else ():
             for share in (0.5, 1.0):

@@ -94,12 +94,13 @@ def recommend(
     files: PlanFiles,
     progress: Progress = silent,
     extrapolate: bool = False,
+    budget: float | None = None,
 ) -> Advice:
     """Read the task and both tables, then write the plan and, if asked for, its page."""
     progress("Reading the tables", 0, 2)
     opened = files.source.open()
     advisor, new = _fitted_for(opened, opened.task.context, files.new, progress)
-    plan = advisor.plan(new, progress, extrapolate)
+    plan = advisor.plan(new, progress, extrapolate, budget)
     write_table(saved := plan.beside(new.as_saved()), files.out)
     summary = summarise(advisor, plan, new.table, extrapolate)
     if files.page is not None:

@@ -1,7 +1,7 @@
 """From a scorer to each option's best candidate, in every context of a batch."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -70,15 +70,20 @@ class SimulatedScorer(ABC):
         """Above 0 for an action that is searched on a logarithmic scale."""
         return 0.0
 
+    def aim(self, k: int) -> Objective:
+        """What a search of k actions goes by. Its result is judged by the objective itself."""
+        return self.objective
+
     def best(self, domain: Domain) -> Optimum:
-        cube = _Cube(domain, np.array([self.log_width(name) for name in domain.option.free]))
+        widths = np.array([self.log_width(name) for name in domain.option.free])
+        cube = _Cube(domain, widths, self.aim(len(widths)))
         stages = [partial(self._merit, cube, draws) for draws in self.draws[:-1]]
         everyone, k = np.arange(len(domain.low)), domain.low.shape[1]
         starts = cube.units(domain.restriction.starts) if domain.restriction else None
         unit = maximise(stages, domain.low.shape, *self.effort(k), starts)[:, None]
         if self.objective.enough and k:
             unit = self._onto_threshold(cube, unit)
-        merit = self._merit(cube, self.draws[-1], everyone, unit)
+        merit = self._merit(replace(cube, aim=self.objective), self.draws[-1], everyone, unit)
         return Optimum(cube.points(everyone, unit)[0][:, 0], merit)
 
     def _merit(self, cube: "_Cube", draws: int, rows: Array, unit: Array) -> Array:
@@ -89,7 +94,7 @@ class SimulatedScorer(ABC):
         option, (points, is_allowed) = cube.domain.option, cube.points(rows, unit)
         free = dict(zip(option.free, np.moveaxis(points, -1, 0), strict=True))
         means = self.means(option, draws, rows, free)
-        merit = np.broadcast_to(self.objective.merit(*means), unit.shape[:2])
+        merit = np.broadcast_to(cube.aim.merit(*means), unit.shape[:2])
         return np.where(is_allowed & ~np.isnan(merit), merit, -np.inf), means
 
     def _onto_threshold(self, cube: "_Cube", unit: Array) -> Array:
@@ -111,7 +116,7 @@ class SimulatedScorer(ABC):
             merit, means = self._judged(cube, self.draws[-1], everyone, tried)
             best = np.where((merit > highest)[..., None], tried, best)
             highest = np.maximum(merit, highest)
-            back = np.where(np.isinf(merit), middle > 0, self.objective.suffices(means.chance))
+            back = np.where(np.isinf(merit), middle > 0, cube.aim.suffices(means.chance))
             low, high = np.where(back, low, middle), np.where(back, middle, high)
         return best
 
@@ -122,6 +127,7 @@ class _Cube:
 
     domain: Domain
     widths: Array
+    aim: Objective
 
     def points(self, rows: Array, unit: Array) -> tuple[Array, Array | bool]:
         low, high = self.domain.low[rows, None], self.domain.high[rows, None]

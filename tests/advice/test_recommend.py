@@ -9,7 +9,7 @@ import pytest
 
 import auf_bench
 from auf_bench import InputError
-from auf_bench.advice import advisor as advisor_module
+from auf_bench.advice import batches
 from auf_bench.advice.checks import check_history
 from auf_bench.methods.registry import BUILT_IN
 from auf_bench.specs.builtin import built_in
@@ -197,8 +197,10 @@ def test_python_reports_blanks_and_takes_parameters(task, history, new):
 def test_batches_report_progress_and_keep_the_order(task, history, monkeypatch):
     advisor, new = auf_bench.fit(task, history, "care"), history.iloc[[*range(25), 3, 0]]
     whole, calls = advisor.recommend(new), []
-    monkeypatch.setattr(advisor_module, "_BATCH_ROWS", 10)
-    pd.testing.assert_frame_equal(advisor.recommend(new, lambda *c: calls.append(c[1:])), whole)
+    monkeypatch.setattr(batches, "_BATCH_ROWS", 10)
+    pd.testing.assert_frame_equal(
+        advisor.recommend(new, progress=lambda *c: calls.append(c[1:])), whole
+    )
     assert calls == [(0, 25), (10, 25), (20, 25)]
     assert whole["rate"].iloc[25] == whole["rate"].iloc[3] != whole["rate"].iloc[0]
 

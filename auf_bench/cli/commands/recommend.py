@@ -31,6 +31,9 @@ def command(
         bool,
         typer.Option("--extrapolate", help="Also consider actions that similar cases never got."),
     ] = False,
+    budget: Annotated[
+        float | None, typer.Option(metavar="B", help="The most that the whole plan may cost.")
+    ] = None,
     decimal: Decimal = None,
     percent: Percent = None,
     missing: Missing = None,
@@ -47,7 +50,7 @@ def command(
     source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
     files = PlanFiles(source, new, out, report)
     with ProgressBar() as progress:
-        advice = recommend(files, progress, extrapolate)
+        advice = recommend(files, progress, extrapolate, budget)
         for warning in advice.warnings:
             progress.say(f"warning: {warning}")
     print_summary(advice.summary | {"Plan": str(out)} | ({"Page": str(report)} if report else {}))

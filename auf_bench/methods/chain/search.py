@@ -1,6 +1,6 @@
 """`cme-chain` as a scorer: the simulated means in a batch of contexts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,17 @@ class ChainScorer(SimulatedScorer):
         several = Effort(min(64 * k, 256), 3, min(3 * k, 14), min(3 * k, 12))
         return Effort(24, 2, 2, 3) if k == 1 else several, rng_for(
             self.estimates.learner.seed, "search"
+        )
+
+    def aim(self, k: int) -> Objective:
+        """The cheapest point that seems to suffice is one whose chance was overestimated. So the
+        search aims higher by the standard error of a chance p that rests on two parameters for
+        each action, √(2 k p (1 - p) / n), and by no more than a quarter of the way to 1."""
+        if (p := self.objective.enough) is None or not self.estimates.caution:
+            return self.objective
+        n = self.estimates.learner.history.data.weights.sum()
+        return replace(
+            self.objective, enough=p + min(np.sqrt(2 * k * p * (1 - p) / n), (1 - p) / 4)
         )
 
     def log_width(self, action: str) -> float:
