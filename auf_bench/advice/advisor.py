@@ -16,12 +16,8 @@ from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
 from auf_bench.advice.history.structure import Structure
-<<<<<<< Updated upstream
 from auf_bench.advice.learnt_graph import LEARNT, graph_in_words, with_learnt_graph
-from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, plan_table
-=======
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, Spending, plan_table
->>>>>>> Stashed changes
 from auf_bench.advice.planner import Planner, Recipe
 from auf_bench.advice.scenarios import Scenarios
 from auf_bench.advice.screen import Screen
@@ -31,12 +27,8 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError
 from auf_bench.methods.abilities import require_able
 from auf_bench.methods.base import Estimator, Policy
-<<<<<<< Updated upstream
 from auf_bench.methods.learnt import task_as_used
-from auf_bench.numerics.batching import blocks, spread_rows
-=======
 from auf_bench.numerics.batching import spread_rows
->>>>>>> Stashed changes
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import NOTHING_TRIED, OK, Decisions
 from auf_bench.problem.task import Task
