@@ -17,7 +17,6 @@ from auf_bench.display.table import places_for
 from auf_bench.errors import InputError
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone, without_baselines
-from auf_bench.problem.constraints.faults import refuse_faults
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.objective import Means, Objective
 from auf_bench.progress import Progress
@@ -46,6 +45,11 @@ class Scores:
 
 def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) -> Scores:
     task = benchmark.task
+    if task.is_staged:
+        raise InputError(
+            "this benchmark has stages or rounds, so later actions depend on what is seen, and no "
+            "table is a whole plan. Score a method on it with `auf-bench run`."
+        )
     table = _with_context_restored(read_table(path, [*task.actions, SUPPORT], Reading()), benchmark)
     claims = [name for name in PROBABILITIES if name in table.header]
     expected = "plan_" * (_EXPECTED in task.variables) + _EXPECTED
@@ -54,7 +58,7 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
     usable = rows.dropna(subset=list(task.context))
     if usable.empty:
         raise InputError(f"{path}: no row has a whole context that the benchmark knows.")
-    scores, idle, rng = [], [], rng_for("score", benchmark.digest, seed)
+    scores, idle, rng = [], [], rng_for("score", benchmark.stream, seed)
     for start in range(0, len(usable), CONTEXTS_PER_SEARCH):
         progress("Scoring", start, len(usable))
         batch = usable.iloc[start : start + CONTEXTS_PER_SEARCH]
@@ -64,7 +68,6 @@ def score_plan(benchmark: Benchmark, path: Path, seed: int, progress: Progress) 
         )
         try:
             planned = checked(Decisions(actions), task, contexts, trusted=True)
-            refuse_faults(task, contexts, planned.actions)
         except InputError as error:
             first = table.frame.index[batch.index[0]]
             raise InputError(f"{path}: {error} (Context 0 is row {first}.)") from None

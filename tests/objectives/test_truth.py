@@ -110,8 +110,12 @@ def test_a_plan_or_a_cell_that_breaks_a_rule_gets_no_score(cli, line, monkeypatc
     Path("plan.csv").write_text(f"x,a\n0,2\n0,{a}\n")
     assert fault in cli("score", "line.yaml", "--plan", "plan.csv").err
     monkeypatch.setattr(CmePolicy, "decide", lambda *_: pd.DataFrame({"a": [2, a]}))
-    with pytest.raises(InputError, match=f"in context 1, .*{fault}"):
+    with pytest.raises(InputError, match=f"{fault}.* context 1"):
         prepare_cell(Scenario(benchmark, 0, 2, 10), "cme", {}, 50, False)()
+
+
+def test_score_refuses_stages(cli):
+    assert "has stages or rounds" in cli("score", "bermuda-staged", "--plan", "plan.csv").err
 
 
 def test_score_gives_no_credit_for_a_row_without_a_plan(cli, line):
