@@ -104,7 +104,7 @@ def _with_rounding(budget: float) -> float:
 def _hull_steps(values: Array, costs: Array, start: Array) -> Steps:
     """From each row's `start`, again and again to the offer that gains most for its extra cost."""
     rows, at, last = np.arange(len(start)), start, np.full(len(start), np.inf)
-    found = []
+    found: list[tuple[Array, ...]] = []
     while not found or len(rows):
         gain, cost = (a[rows] - a[rows, at, None] for a in (values, costs))
         slopes = np.divide(gain, cost, out=np.zeros(gain.shape), where=(gain > 0) & (cost > 0))
