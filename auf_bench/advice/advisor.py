@@ -68,18 +68,23 @@ class Advisor:
         reading: Reading,
         structure: Structure | None = None,
     ) -> "Advisor":
+        evidence = cls.evidence_for(task, history, recipe, structure)
+        return cls.of(task, history, evidence, recipe, reading)
+
+    @staticmethod
+    def evidence_for(
+        task: Task, history: Rows, recipe: Recipe, structure: Structure | None = None
+    ) -> Evidence:
+        """What the method is to learn from, unless it or the history cannot answer the task."""
         require_able(recipe.name, recipe.method, task, granted=("step", "constraints"))
         for name in task.actions:
             if fold(name) in (*PROBABILITIES, SCORE, SUPPORT):
                 raise InputError(f"the plan has its own column {name!r}. Rename that action.")
         try:
-            evidence = Evidence.of(
-                task_as_used(recipe.method, task), history, recipe.seed, structure
-            )
+            return Evidence.of(task_as_used(recipe.method, task), history, recipe.seed, structure)
         except InputError as error:
             text = str(error).removeprefix(f"{history.source}: ")
             raise InputError(" ".join([f"{history.source}: {text}", *history.notes])) from None
-        return cls.of(task, history, evidence, recipe, reading)
 
     @classmethod
     @one_thread()

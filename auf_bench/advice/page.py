@@ -8,6 +8,7 @@ import pandas as pd
 from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.calibration import observed_task
 from auf_bench.advice.curves import action_curves, curve_measure
+from auf_bench.advice.evaluation.section import checked_gain
 from auf_bench.advice.figures import (
     actions_figure,
     calibration_figure,
@@ -31,7 +32,9 @@ _LEAST_CHANCE = 0.01
 
 
 @one_thread()
-def plan_page(advisor: Advisor, plan: Plan, new: Table, summary: dict[str, str]) -> str:
+def plan_page(
+    advisor: Advisor, plan: Plan, new: Table, summary: dict[str, str], extrapolate: bool = False
+) -> str:
     """The self-contained page. A part that the method cannot supply says so."""
     task, history = advisor.task, advisor.evidence.data.frame
     adjusted = adjusted_for(advisor)
@@ -57,6 +60,7 @@ def plan_page(advisor: Advisor, plan: Plan, new: Table, summary: dict[str, str])
         action_table=_action_table(advisor, plan),
         reasons=pd.DataFrame(reasons, columns=["Reason", "Treatment", "Rows"]),
         curves=_curves(advisor, plan, new),
+        checked=checked_gain(advisor, plan, extrapolate),
         calibration=_calibration(advisor),
         hidden=_hidden(advisor, plan),
     )

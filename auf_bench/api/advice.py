@@ -106,7 +106,7 @@ def recommend(
     if files.page is not None:
         from auf_bench.advice.page import plan_page
 
-        write_text(files.page, plan_page(advisor, plan, new.table, summary))
+        write_text(files.page, plan_page(advisor, plan, new.table, summary, extrapolate))
     return Advice(saved, summary, (*opened.notes, *advisor.notes, *new.table.notes, *plan.warnings))
 
 

@@ -8,14 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from auf_bench.advice.evaluation.comparison import evaluate_actions
+from auf_bench.advice.advisor import Advisor
+from auf_bench.advice.evaluation.comparison import evaluate_actions, require_evaluable
 from auf_bench.advice.evaluation.given import check_index, planned_actions, read_plan
+from auf_bench.advice.evaluation.own import OwnPlan
 from auf_bench.advice.evaluation.result import Evaluation
 from auf_bench.advice.evaluation.words import result_lines, table_lines
-from auf_bench.advice.history.evidence import Evidence, history_columns
+from auf_bench.advice.history.evidence import history_columns
 from auf_bench.advice.plan import SUPPORT
 from auf_bench.advice.threads import one_thread
-from auf_bench.api.sources import recipe_for
+from auf_bench.api.sources import DEFAULT_METHOD, recipe_for
 from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.errors import InputError
@@ -42,27 +44,41 @@ class Checked:
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Asked:
+    """The seed, and how to make a plan if none is given."""
+
+    method: str
+    seed: int
+    params: Mapping[str, Any]
+    budget: float | None
+
+
 def evaluate(
     task: Task | str | Path,
     table: pd.DataFrame,
-    plan: pd.DataFrame,
+    plan: pd.DataFrame | None = None,
     *,
+    method: str = DEFAULT_METHOD,
     seed: int = 0,
+    budget: float | None = None,
     reading: Mapping[str, Any] | None = None,
+    **params: Any,
 ) -> Evaluation:
     """What a plan would have gained on the logged rows of `table`, with a 90% interval.
 
     `plan` has a row of actions for each row of `table`, chosen without its outcomes, in which a
-    blank is doing nothing. A gain that the rows cannot give is NaN, with a warning that says why.
+    blank is doing nothing. Without it the plan of `method` is cross-fitted, within a `budget` for
+    the whole table. A gain that the rows cannot give is NaN, with a warning that says why.
     """
     task = task.task if isinstance(task, Benchmark) else task
     task = task if isinstance(task, Task) else load_task(task)
-    settled = Reading.of(reading or {})
+    settled, actions = Reading.of(reading or {}), None
     logged = _logged(task, from_frame(table, "table"), settled)
-    given = from_frame(plan, "plan")
-    actions = planned_actions(task, logged, given, settled)
-    check_index(table, plan, task, actions.frame)
-    checked = _of_given(task, logged, actions, recipe_for("cme-chain", seed, {}).seed)
+    if plan is not None:
+        actions = planned_actions(task, logged, from_frame(plan, "plan"), settled)
+        check_index(table, plan, task, actions.frame)
+    checked = _checked(task, logged, actions, Asked(method, seed, params, budget), silent)
     for note in checked.warnings:
         warnings.warn(note, stacklevel=2)
     if checked.found.support != OK:
@@ -71,43 +87,46 @@ def evaluate(
 
 
 def evaluate_files(
-    source: str, data: Path, plan: Path, seed: int, reading: Reading, progress: Progress = silent
+    source: str, data: Path, plan: Path | None, asked: Asked, reading: Reading, progress: Progress
 ) -> Checked:
-    task = load_task(source)
+    task, actions = load_task(source), None
     progress("Reading the tables", 0, 2)
     table = read_table(data, [*history_columns(task), *task.recording.group], reading)
     logged = _logged(task, table, reading)
-    actions = planned_actions(task, logged, read_plan(plan, task, logged, reading), reading)
+    if plan is not None:
+        actions = planned_actions(task, logged, read_plan(plan, task, logged, reading), reading)
     progress("Evaluating", 1, 2)
-    return _of_given(task, logged, actions, seed)
+    return _checked(task, logged, actions, asked, progress)
 
 
 def _logged(task: Task, table: Table, reading: Reading) -> Rows:
-    if task.is_staged:
-        raise InputError(
-            "evaluate takes a task of one stage, without rounds: a later action answers what an "
-            "earlier one led to, which logged rows do not show for another plan."
-        )
-    if not task.knows_graph:
-        raise InputError(
-            "evaluate has to know what to adjust for, and a table cannot tell a confounder from a "
-            "mediator. Give the task `confounders` or a `graph`."
-        )
+    require_evaluable(task)
     return typed_rows(table, task, history_columns(task), reading, keep_blanks=True)
 
 
 @one_thread()
-def _of_given(task: Task, logged: Rows, plan: NewRows, seed: int) -> Checked:
-    evidence = Evidence.of(task, logged, seed)
-    data, source = evidence.data, plan.table.source
-    assert data.origin is not None
-    actions = plan.frame.iloc[data.origin].reset_index(drop=True)
-    found = evaluate_actions(evidence.task, data, actions, seed)
-    summary = (
-        {"Plan": f"{source}, taken to be made without these rows' outcomes"}
-        | table_lines(evidence, len(logged.frame))
-        | result_lines(task, found)
-    )
-    notes = [*logged.notes, *evidence.warnings, *plan.table.notes]
-    notes += [f"{source} {_FITTED_HERE}"] * (SUPPORT in plan.table.header)
-    return Checked(found, summary, tuple(notes))
+def _checked(
+    task: Task, logged: Rows, plan: NewRows | None, asked: Asked, progress: Progress
+) -> Checked:
+    recipe = recipe_for(asked.method, asked.seed, asked.params)
+    if plan is not None and asked != Asked(DEFAULT_METHOD, asked.seed, {}, None):
+        raise InputError(
+            "a method, its parameters and a budget are for making a plan, but a plan was given. "
+            "Leave out one or the other."
+        )
+    evidence = Advisor.evidence_for(task, logged, recipe)
+    data, notes = evidence.data, [*logged.notes, *evidence.warnings]
+    if plan is None:
+        # The rows of a table of counts stand for more cases than they are.
+        cases = max(len(logged.frame), len(data))
+        found = OwnPlan(task, logged, evidence, recipe, asked.budget, cases).evaluation(progress)
+        about = f"that of {recipe.name}, seed {recipe.seed}; each row's comes from the other folds"
+    else:
+        assert data.origin is not None
+        actions = plan.frame.iloc[data.origin].reset_index(drop=True)
+        found = evaluate_actions(evidence.task, data, actions, recipe.seed)
+        about = f"{plan.table.source}, taken to be made without these rows' outcomes"
+        notes += plan.table.notes
+        notes += [f"{plan.table.source} {_FITTED_HERE}"] * (SUPPORT in plan.table.header)
+    lines = table_lines(evidence, len(logged.frame)) | result_lines(task, found)
+    return Checked(found, {"Plan": about} | lines, tuple(notes))

@@ -12,7 +12,7 @@ from auf_bench.advice.evaluation.scores import Arm, RobustScores
 from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.threads import one_thread
 from auf_bench.arrays import Array
-from auf_bench.errors import listed
+from auf_bench.errors import InputError, listed
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import by_altered_set, left_alone, observed, with_baselines
 from auf_bench.problem.decisions import OK
@@ -21,6 +21,19 @@ from auf_bench.problem.task import Task
 from auf_bench.tables.dataset import Dataset
 
 _PART_ROWS = 100_000  # a longer table is scored in parts, which bounds the memory
+
+
+def require_evaluable(task: Task) -> None:
+    if task.is_staged:
+        raise InputError(
+            "only a task of one stage, without rounds, can be evaluated: a later action answers "
+            "what an earlier one led to, which logged rows do not show for another plan."
+        )
+    if not task.knows_graph:
+        raise InputError(
+            "an evaluation has to know what to adjust for, and a table cannot tell a confounder "
+            "from a mediator. Give the task `confounders` or a `graph`."
+        )
 
 
 @one_thread()

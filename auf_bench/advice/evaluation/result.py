@@ -39,6 +39,10 @@ class Evaluation:
     chance_gain: Estimate = UNKNOWN  # the gain in the chance of meeting the goal
     supported_gain: Estimate = UNKNOWN  # among the other cases, if too many are unsupported
     adjusted_for: tuple[str, ...] = ()
+    # Only for a method's own plan:
+    claimed_gain: float = nan  # what its fits expected of the same rows
+    single: "Evaluation | None" = None  # of the best single action for everybody
+    single_actions: tuple[str, ...] = ()  # what the folds took that action to be
 
     @property
     def estimate(self) -> Estimate:

@@ -3,6 +3,7 @@
 import math
 
 from auf_bench.advice.evaluation.result import Estimate, Evaluation
+from auf_bench.advice.gain import amount
 from auf_bench.advice.history.blanks import readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.errors import listed
@@ -14,16 +15,16 @@ _BLANKS = {"miss": "count as misses", "unrecorded": "say nothing of how the case
 
 def figures(found: Estimate, is_chance: bool) -> list[str]:
     """The mean and its limits with their signs, in points if they are of a chance, and to as many
-    decimals as show two digits of the interval's width."""
+    decimals as show two digits of the interval's half-width."""
     mean, low, high = (figure * (100 if is_chance else 1) for figure in found)
-    size = high - low if high > low else abs(mean) or 1
-    decimals = min(max(1 - math.floor(math.log10(size)), int(is_chance)), 6)
-    return [f"{figure:+,.{decimals}f}" for figure in (mean, low, high)]
+    size = high - low if high > low else abs(mean) if abs(mean) > 0 else 1
+    decimals = min(max(1 - math.floor(math.log10(size / 2)), int(is_chance)), 6)
+    return ["" if math.isnan(f) else f"{f:+z,.{decimals}f}" for f in (mean, low, high)]
 
 
 def in_words(found: Estimate, is_chance: bool) -> str:
     mean, low, high = figures(found, is_chance)
-    return f"{mean} {'points' if is_chance else 'a case'} (90% interval {low} to {high})"
+    return f"{mean} {'points' if is_chance else 'a row'} (90% interval {low} to {high})"
 
 
 def gain_or_reason(found: Evaluation, is_chance: bool) -> str:
@@ -68,19 +69,38 @@ def result_lines(task: Task, found: Evaluation) -> dict[str, str]:
         lines["Chance of the goal"] = in_words(found.chance_gain, True)
     if task.objective.costs:
         lines["Cost"] = (
-            f"{_amount(found.cost)} a case, against {_amount(found.cost_no_action)}; "
+            f"{amount(found.cost)} a row, against {amount(found.cost_no_action)}; "
             f"{'not counted' if is_chance else 'counted'} in the gain"
         )
-    return lines
+    return lines | _rival_lines(found, is_chance)
 
 
-def _amount(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+def _rival_lines(found: Evaluation, is_chance: bool) -> dict[str, str]:
+    """What a method's own plan is to be held against."""
+    if found.single is None:
+        return {}
+    return {
+        "Claimed gain": _claim_in_words(found, is_chance),
+        "Best single action": single_in_words(found),
+        "Its checked gain": gain_or_reason(found.single, is_chance),
+    }
+
+
+def single_in_words(found: Evaluation) -> str:
+    others = "; ".join(found.single_actions[1:])
+    return found.single_actions[0] + f" (in other folds: {others})" * bool(others)
+
+
+def _claim_in_words(found: Evaluation, is_chance: bool) -> str:
+    if math.isnan(claim := found.claimed_gain):
+        return "none, as this method gives no probabilities"
+    mean = figures(found.estimate._replace(mean=claim), is_chance)[0]
+    return f"{mean} {'points' if is_chance else 'a row'}"
 
 
 def _value(task: Task, value: float) -> str:
     if task.objective.has_units:
-        return f"{_amount(value)} a case under the plan"
+        return f"{amount(value)} a row under the plan"
     return f"a {value:.1%} chance of success under the plan"
 
 

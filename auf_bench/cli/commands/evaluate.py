@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from auf_bench.cli.advice import SeedOption, TaskArgument
+from auf_bench.cli.advice import MethodOption, ParamOption, SeedOption, TaskArgument
 from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
 
@@ -14,14 +14,20 @@ def command(
     task: TaskArgument,
     data: Annotated[Path, typer.Option(metavar="TABLE", help="Logged rows, with their outcomes.")],
     plan: Annotated[
-        Path,
+        Path | None,
         typer.Option(
             "--plan",
             metavar="PLAN",
-            help="Actions for each row of TABLE, chosen without its outcomes.",
+            help="Actions for each row of TABLE, chosen without its outcomes. By default the "
+            "method's own plan is cross-fitted.",
         ),
-    ],
+    ] = None,
+    method: MethodOption = "cme-chain",
+    param: ParamOption = None,
     seed: SeedOption = 0,
+    budget: Annotated[
+        float | None, typer.Option(metavar="B", help="What the method's plan may cost over TABLE.")
+    ] = None,
     decimal: Decimal = None,
     percent: Percent = None,
     missing: Missing = None,
@@ -30,12 +36,14 @@ def command(
     exact: Exact = None,
 ) -> None:
     """What a plan would have gained on logged rows, with a 90% interval."""
-    from auf_bench.api.evaluation import evaluate_files
+    from auf_bench.api.evaluation import Asked, evaluate_files
+    from auf_bench.api.sources import parse_params
     from auf_bench.cli.progress import ProgressBar
 
+    asked = Asked(method, seed, parse_params(param or []), budget)
     reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     with ProgressBar() as progress:
-        outcome = evaluate_files(task, data, plan, seed, reading, progress)
-        for warning in outcome.warnings:
+        checked = evaluate_files(task, data, plan, asked, reading, progress)
+        for warning in checked.warnings:
             progress.say(f"warning: {warning}")
-    print_summary(outcome.summary)
+    print_summary(checked.summary)
