@@ -59,3 +59,65 @@ bank_case:
   no action: {success: 0.664}
   nested: {rate: 0.33, success: 0.875}
   single: {rate: 0.72, success: 0.473}
+
+# Other papers. A figure is the mean over `contexts` contexts with `trials` trials each, printed to
+# within `rounding`. `setting_error` is the standard error that comes from drawing the problem.
+others:
+  MSR:  # Tao, Wang, Jiang and Zhou, IJCAI 2025, Table 1
+    note: >-
+      its generators are not published, and ours are reconstructions, so a disagreement does not
+      count against its figures. It also learns from the episodes that it is scored on.
+    protocol: {n_train: 1000, contexts: 10000, trials: 1, rounding: 0.00005}
+    figures:
+      - {benchmark: ride-hailing, success: {two-at-once: 0.6996, msr: 0.9114}}
+      - {benchmark: bermuda, success: {one-action: 0.3193}}
+      - {benchmark: bermuda-staged, success: {two-at-once: 0.4286, msr: 0.8167}}
+  InP:  # "On Measuring Influence in Avoiding Undesired Future", ICLR 2026, Table 1
+    note: >-
+      it draws each task's chances ten times, where we fix them at their midpoints. That is allowed
+      for by a standard error of 0.02.
+    protocol: {n_train: 10000, contexts: 10, trials: 10000, rounding: 0.00005, setting_error: 0.02}
+    figures:
+      - {benchmark: trader, success: {no-action: 0.3762, alter-all: 0.5082, inp: 0.6094}}
+      - {benchmark: farmer, success: {no-action: 0.1005, alter-all: 0.6318, inp: 0.6386}}
+      - {benchmark: doctor, success: {no-action: 0.3981, alter-all: 0.5108, inp: 0.6532}}
+  MUR:  # Du, Qin, Wang and Zhou, NeurIPS 2025, Table 1. The horizon is its L + 1.
+    note: we read its protocol as 1,000 episodes for each of 5 seeds.
+    protocol: {n_train: 1000, contexts: 5000, trials: 1, rounding: 0.0005}
+    figures:
+      - benchmark: lagged-syn
+        params: {horizon: 1, laplace: 0}
+        success: {no-action: 0.009, gmur: 0.049, farmur: 0.049}
+      - benchmark: lagged-syn
+        params: {horizon: 5, laplace: 0}
+        success: {no-action: 0.037, gmur: 0.207, farmur: 0.651}
+      - benchmark: lagged-syn
+        params: {horizon: 9, laplace: 0}
+        success: {no-action: 0.035, gmur: 0.324, farmur: 0.950, qwz23: 0.322, micns: 0.313}
+      - benchmark: lagged-syn
+        params: {horizon: 1, laplace: 1}
+        success: {no-action: 0.010, gmur: 0.102, farmur: 0.102}
+      - benchmark: lagged-syn
+        params: {horizon: 5, laplace: 1}
+        success: {no-action: 0.039, gmur: 0.219, farmur: 0.728}
+      - benchmark: lagged-syn
+        params: {horizon: 9, laplace: 1}
+        success: {no-action: 0.038, gmur: 0.346, farmur: 0.932}
+      - benchmark: bermuda-lagged
+        params: {horizon: 1, laplace: 0}
+        success: {no-action: 0.018, gmur: 0.103, farmur: 0.103}
+      - benchmark: bermuda-lagged
+        params: {horizon: 5, laplace: 0}
+        success: {no-action: 0.009, gmur: 0.219, farmur: 0.479}
+      - benchmark: bermuda-lagged
+        params: {horizon: 9, laplace: 0}
+        success: {no-action: 0.004, gmur: 0.282, farmur: 0.743, qwz23: 0.208, micns: 0.202}
+      - benchmark: bermuda-lagged
+        params: {horizon: 1, laplace: 1}
+        success: {no-action: 0.016, gmur: 0.141, farmur: 0.141}
+      - benchmark: bermuda-lagged
+        params: {horizon: 5, laplace: 1}
+        success: {no-action: 0.008, gmur: 0.238, farmur: 0.594}
+      - benchmark: bermuda-lagged
+        params: {horizon: 9, laplace: 1}
+        success: {no-action: 0.004, gmur: 0.301, farmur: 0.803}

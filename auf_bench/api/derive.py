@@ -92,6 +92,11 @@ def derive(
             f"{path}: a benchmark's graph is taken as the truth, so derive cannot learn it. Give "
             "a `graph` or `confounders`."
         )
+    if job.task.rounds:
+        raise InputError(
+            f"{path}: derive fits rows that are independent, so it cannot honour `rounds`. Write "
+            "the equations out, with prev(x) for the round before."
+        )
     if job.task.recording.weight or job.task.recording.blank_outcome == "miss":
         raise InputError(
             f"{path}: derive fits complete rows of equal weight, so it cannot honour `weight` or "

@@ -26,10 +26,13 @@ from auf_bench.problem.task import Task
 class Played:
     """`decisions` has each stage's: the first for each context, the others for each episode."""
 
-    means: Means  # (contexts,)
+    cases: Array  # (3, contexts, draws): each episode's success, quantity and cost
     decisions: list[Decisions]
-    met: Array  # (episodes,): whether the goal was
     seconds: float  # that the policy took
+
+    @property
+    def means(self) -> Means:
+        return finite_means(self.cases.mean(axis=2))
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,7 @@ class Episodes:
             except InputError as error:
                 raise InputError(f"{_place(self.benchmark.task, number)}: {error}") from None
             state.carry_out(task.at(number), seen, decided[-1].actions)
-        cases = state.finish()
-        means = np.reshape(cases, (len(cases), len(self.contexts), self.draws)).mean(axis=2)
-        return Played(finite_means(means), decided, cases[0].astype(bool), seconds)
+        return Played(np.reshape(state.finish(), (3, -1, self.draws)), decided, seconds)
 
 
 @dataclass(frozen=True)

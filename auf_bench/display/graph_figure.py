@@ -19,7 +19,10 @@ from auf_bench.display.style import BLUE, DPI, GREEN, GREY, INK, PINK, RED, plai
 from auf_bench.problem.graph import Graph, ancestors
 from auf_bench.problem.task import Task
 
-_COLOURS = {"context": BLUE, "confounder": PINK, "action": RED, "other": GREY, "outcome": GREEN}
+_COLOURS = {
+    **{"round before": INK, "context": BLUE, "confounder": PINK},
+    **{"action": RED, "other": GREY, "outcome": GREEN},
+}
 _TINT = 0.16  # the opacity of a box's fill
 _FONT, _LINE_HEIGHT, _MARGIN, _LEGEND = 9.0, 11.0, 8.0, 30.0  # points
 _WRAP, _LONGEST_NAME = 22, 64  # characters
@@ -30,24 +33,36 @@ _HOW_TO_READ = "A dot: the variable above it is a cause of the one to its right.
 def roles(task: Task) -> dict[str, str]:
     """Each variable's role. A confounder causes an action and, by another path, an outcome."""
     found = dict.fromkeys(task.variables, "other")
-    for altered in task.allowed_sets:
-        causes = ancestors(task.dag(altered), task.outcomes, cut=altered)
-        candidates = (*task.adjustment_set(altered), *task.intermediates(altered))
+    for part, altered in [(p, names) for p in task.parts for names in p.allowed_sets]:
+        causes = ancestors(part.dag(altered), task.outcomes, cut=altered)
+        candidates = (*part.adjustment_set(altered), *part.intermediates(altered))
         found |= dict.fromkeys(causes.intersection(candidates), "confounder")
-    named = {"context": task.context, "action": task.actions, "outcome": task.outcomes}
+    named = {"context": task.timeline, "action": task.actions, "outcome": task.outcomes}
+    named["round before"] = tuple(task.lags)
     return found | {name: role for role, names in named.items() for name in names}
+
+
+def timing(task: Task) -> dict[str, str]:
+    """At which of several stages each variable is seen or set."""
+    found: dict[str, list[str]] = {}
+    for number, stage in enumerate(task.stages if task.later else (), 1):
+        for verb, names in (("seen", stage.see), ("set", stage.actions)):
+            for name in names:
+                found.setdefault(name, []).append(f"{verb} at {number}")
+    return {name: ", ".join(events) for name, events in found.items()}
 
 
 def draw_graph(task: Task) -> Figure:
     """The graph in a figure of the size that it needs."""
-    return draw_roles(task.graph, roles(task))
+    return draw_roles(task.graph, roles(task), timing(task))
 
 
 @styled()
-def draw_roles(graph: Graph, role_of: Mapping[str, str]) -> Figure:
-    """`draw_graph` for a saved graph and the `roles` of its variables."""
+def draw_roles(graph: Graph, role_of: Mapping[str, str], when: Mapping[str, str]) -> Figure:
+    """`draw_graph` for a saved graph and the `roles` and `timing` of its variables."""
     labels = {
         name: textwrap.fill(plain(name, _LONGEST_NAME).replace(r"\$", "$"), _WRAP)
+        + (f"\n{when[name]}" if name in when else "")
         for name in graph.parents
     }
     layout = lay_out(graph, {name: _size(label) for name, label in labels.items()})

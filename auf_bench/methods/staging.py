@@ -27,6 +27,15 @@ def task_for(method: object, task: Task) -> Task:
         raise InputError(f"a method without stages has to decide in advance, but {error}") from None
 
 
+def manner(given: Task, task: Task) -> str:
+    """In words, how a method that is `given` less than the task plays it."""
+    manners = {
+        "round by round": task.rounds and not given.rounds,
+        "in advance": task.later and not given.later,
+    }
+    return " and ".join(words for words, applies in manners.items() if applies)
+
+
 def first_decisions(policy: Any, contexts: pd.DataFrame) -> Any:
     """What a policy of either kind answers on a task of one stage."""
     if hasattr(policy, "decide") or not isinstance(policy, StagedPolicy):

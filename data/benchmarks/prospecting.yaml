@@ -12,4 +12,4 @@ actions:
 stages:
   - {see: [depth], alter: [[survey]]}
   - {see: [reading], alter: [[drill]]}
-goal: [ore >= 0.55]
+goal: [ore >= 0.75]

@@ -30,7 +30,7 @@ def assemble(
         categorical=task.categorical | {name for name in texts if texts[name]},
     )
     intervals = {name: a for name, a in task.actions.items() if isinstance(a, Interval)}
-    notes = list(_beyond_the_data(task, list(intervals), rows))
+    notes = [note for part in task.parts for note in _beyond_the_data(part, rows)]
     for name, action in intervals.items():
         if action.parents and _can_cross(action, mechanisms):
             high = Expression.parse(f"maximum({action.low.text}, {action.high.text})")
@@ -41,7 +41,8 @@ def assemble(
     return Benchmark(task, dict(mechanisms), texts, digest=""), notes
 
 
-def _beyond_the_data(task: Task, names: list[str], rows: pd.DataFrame) -> Iterator[str]:
+def _beyond_the_data(task: Task, rows: pd.DataFrame) -> Iterator[str]:
+    names = [name for name, action in task.actions.items() if isinstance(action, Interval)]
     for name, low, high in zip(names, *(side.T for side in task.box(names, rows)), strict=True):
         least, most = rows[name].min(), rows[name].max()
         slack = 0.1 * (most - least)

@@ -47,7 +47,12 @@ def write_benchmark(
     content |= {key: value for key, value in asked.items() if value}
     if task.categorical:
         content["categorical"] = sorted(task.categorical)
-    if task.allowed_sets != (tuple(task.actions),) or not task.charges_past:
+    if task.later:
+        del content["context"]
+        content["stages"] = [
+            {"see": list(stage.see), "alter": list(map(list, stage.alter))} for stage in task.stages
+        ]
+    elif task.allowed_sets != (tuple(task.actions),) or not task.charges_past:
         content["alter"] = [list(names) for names in task.allowed_sets]
     options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 96}
     write_text(path, yaml.dump(content, Dumper=_Dumper, default_flow_style=None, **options))

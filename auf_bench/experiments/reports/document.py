@@ -22,7 +22,7 @@ from auf_bench.experiments.runner.results import Results
 from auf_bench.tables.writer import write_table
 
 _OF_ESTIMATES = (
-    *("estimate_error", "coverage", "interval_width"),
+    *("estimate_error", "coverage", "interval_width", "later_error"),
     *("expected_error", "expected_coverage", "expected_width"),
 )
 
@@ -93,7 +93,7 @@ def _published(summary: Summary) -> list[TextTable]:
     """Write the comparison with the paper if the spec asks for one, or remove an earlier one."""
     text, numbers = (summary.results.folder / f"published.{suffix}" for suffix in ("md", "csv"))
     if not summary.spec["published"]:
-        openings = {text: f"## {published.TITLE}\n", numbers: ",".join(published.COLUMNS)}
+        openings = {text: f"## {published.TITLE}\n", numbers: ",".join(published.COLUMNS[:-1])}
         for path, opening in openings.items():
             if path.is_file() and path.read_bytes().startswith(opening.encode()):
                 path.unlink()

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.display.table import NOTHING, TextTable, amount, places_for, settings_text, share
+from auf_bench.errors import listed
 from auf_bench.experiments.reports.statistics import mean_intervals
 from auf_bench.experiments.reports.summary import GROUP, Summary
-from auf_bench.experiments.runner.results import OF_OBJECTIVE
+from auf_bench.experiments.runner.results import EXACT, LOWER_BOUND, OF_OBJECTIVE
 
 _AMOUNTS = ("fit_seconds", "decide_seconds", "peak_memory_mb")
 _MAIN, _SIGNED = ("value", "regret"), ("gain", "behind")
@@ -57,6 +58,11 @@ _HEADINGS = {
         "Error of the estimate",
         "The mean absolute gap between a method's own estimate and the truth.",
     ),
+    "later_error": (
+        "Error of the estimates at later stages",
+        "Episodes in five bins by their estimate: the mean gap between a bin's estimate and its "
+        "share of successes, over the stages after the first.",
+    ),
     "coverage": (
         "Coverage of the intervals",
         "The share of decisions whose 90% interval holds the true chance.",
@@ -79,6 +85,7 @@ def numbers(summary: Summary) -> pd.DataFrame:
         table[f"{name}_low"] = groups[measure] - margin
         table[f"{name}_high"] = groups[measure] + margin
     means = ["no_action", "oracle", "estimate_error", "coverage", "interval_width", *_AMOUNTS]
+    means += ["later_error"] * bool(groups["later_error"].count())
     if not more:
         return table.join(groups[means]).round(6)
     means += [name for name in OF_OBJECTIVE if name not in table]
@@ -152,7 +159,7 @@ def ranking(summary: Summary) -> TextTable:
     cells.insert(0, "place", [amount(p).partition(".")[0] for p in ranks["place"]])
     cells["mean regret"] = np.where(ranks["place"].notna(), means, unfinished)
     cells["worst regret"] = list(map(share, ranks["worst"]))
-    cells["leads on"] = [f"{count} of {len(summary.ranked)}" for count in ranks["leads"]]
+    cells["leads on"] = list(map("{} of {}".format, ranks["leads"], ranks["of"]))
     note = (
         f"By regret{' as a share of the best gain' * (not summary.is_chance)}, averaged over the "
         "benchmarks with equal weights, ± the half-width of its 95% interval. A method with a "
@@ -260,4 +267,21 @@ def caveats(summary: Summary) -> list[str]:
                 f"({', '.join(hidden)}). No method sees it, so the assumption that all confounders "
                 "are observed fails there, and estimates may be biased however many rows there are."
             )
-    return notes
+    return notes + _of_stages(summary.results.cells)
+
+
+def _of_stages(cells: pd.DataFrame) -> list[str]:
+    ceilings = {
+        EXACT: "the oracle is the best policy, up to simulation error.",
+        LOWER_BOUND: "the oracle is planned approximately. It is a lower bound on the best policy, "
+        "so true regrets may be larger, and a method may beat it.",
+    }
+    notes = [
+        f"On {listed(rows['benchmark'].unique())} {ceilings[kind]}"
+        for kind in ceilings
+        if len(rows := cells[cells["ceiling"] == kind])
+    ]
+    return notes + [
+        f"These methods do not plan ahead, and play {manner}: {listed(rows['method'].unique())}."
+        for manner, rows in cells[cells["played"] != ""].groupby("played")
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from auf_bench.arrays import Array
 
@@ -48,3 +48,13 @@ def replay_range(
     means = rng.binomial(trials, drawn).sum(axis=1) / (runs * trials)
     low, high = np.quantile(means, [0.5 - LEVEL / 2, 0.5 + LEVEL / 2], method="inverted_cdf")
     return float(low), float(high)
+
+
+def normal_range(chances: Array, runs: int, trials: int, error: float) -> tuple[float, float]:
+    """`replay_range` for a protocol so large that its mean is normal, with a further `error`.
+
+    The variance of that mean is (Var p + E[p (1 - p)] / trials) / runs.
+    """
+    variance = (chances.var() + np.mean(chances * (1 - chances)) / trials) / runs
+    margin = ndtri(0.5 + LEVEL / 2) * np.sqrt(variance + error**2)
+    return float(chances.mean() - margin), float(chances.mean() + margin)

@@ -115,7 +115,9 @@ class Summary:
             pooled_margin(rows["loss_se"].to_numpy(), rows["ok"].to_numpy())
             for _, rows in by_method
         ]
-        is_partial = (table["ok"] < table["planned"]) | (table["benchmarks"] < len(self.ranked))
+        at_size = groups.groupby("n_train")["benchmark"].nunique()
+        table["of"] = table.index.get_level_values("n_train").map(at_size.to_dict())
+        is_partial = (table["ok"] < table["planned"]) | (table["benchmarks"] < table["of"])
         table.loc[is_partial, ["regret", "regret_margin", "worst"]] = np.nan
         table["place"] = table.groupby("n_train")["regret"].rank(method="min")
         return table.reset_index().sort_values(["n_train", "regret"], kind="stable")
@@ -156,7 +158,7 @@ def _cells(recorded: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
         for benchmark in spec["benchmarks"]
         for method in spec["methods"]
         if benchmark["name"] in (method.get("benchmarks") or [benchmark["name"]])
-        for size in spec["n_train"]
+        for size in benchmark.get("n_train", spec["n_train"])
         if size <= (method["max_n_train"] or size)
         for seed in benchmark["seeds"]
     ]

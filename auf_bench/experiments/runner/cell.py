@@ -15,10 +15,15 @@ import psutil
 
 from auf_bench.arrays import Array
 from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.benchmarks.episodes import Played
 from auf_bench.errors import InputError
 from auf_bench.experiments.runner.jobs import Record
+from auf_bench.experiments.runner.results import EXACT, LOWER_BOUND
 from auf_bench.experiments.runner.scenario import Scenario
+from auf_bench.experiments.runner.staged import of_episodes
+from auf_bench.methods.no_action import Passive
 from auf_bench.methods.registry import NO_ACTION, build_method, method_class
+from auf_bench.methods.staging import as_staged, first_decisions, manner, task_for
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.constraints.faults import refuse_faults
@@ -32,31 +37,35 @@ def prepare_cell(
     """Import the method and draw its data. It gets copies, which it is free to change."""
     task = scenario.benchmark.task
     method_class(name)
-    own_task = pickle.loads(pickle.dumps(task))
     rows, contexts, rng = scenario.rows(n_train), scenario.contexts, scenario.method_rng(n_train)
 
     def work() -> Record:
         method = build_method(name, params)
+        given = task_for(method, task)
+        own_task = pickle.loads(pickle.dumps(given))
         peak = watch_memory() if measure_memory else lambda: None
         start = time.perf_counter()
         policy = method.fit(own_task, rows, rng)
-        fitted = time.perf_counter()
-        answer = policy.decide(contexts)
-        costs = {"fit_seconds": fitted - start, "decide_seconds": time.perf_counter() - fitted}
+        costs = {"fit_seconds": time.perf_counter() - start}
+        trusted, may_idle = (
+            type(policy).__module__.startswith("auf_bench.methods."),
+            name == NO_ACTION,
+        )
+        if task.is_staged:
+            played = scenario.episodes.play(
+                as_staged(policy, given, task, trusted), trusted, may_idle
+            )
+            rest = {"peak_memory_mb": peak(), "played": manner(given, task)}
+            return costs | _of_played(played, task.objective) | rest
+        start = time.perf_counter()
+        answer = first_decisions(policy, contexts)
+        costs |= {"decide_seconds": time.perf_counter() - start}
         memory = peak()
-        trusted = type(policy).__module__.startswith("auf_bench.methods.")
         decisions = checked(answer, task, scenario.contexts, trusted)
-        if name != NO_ACTION:
+        if not may_idle:
             _require_on_offer(scenario.benchmark, scenario.contexts, decisions.actions)
-        return {
-            **costs,
-            "peak_memory_mb": memory,
-            "means": _lists(scenario.worlds.judge(decisions.actions)),
-            **_claims(decisions, task.objective),
-            "note": decisions.notes,
-            "actions": _json_rows(decisions.actions),
-            "warnings": decisions.warnings,
-        }
+        means = scenario.worlds.judge(decisions.actions)
+        return costs | {"peak_memory_mb": memory} | _of_decisions(decisions, means, task.objective)
 
     return work
 
@@ -64,6 +73,9 @@ def prepare_cell(
 def prepare_oracle(scenario: Scenario) -> Callable[[], Record]:
     """The record has the means of doing nothing too, and is the cell of the method `oracle`."""
     from auf_bench.benchmarks.oracle import CONTEXTS_PER_SEARCH, best_actions
+
+    if scenario.benchmark.task.is_staged:
+        return _prepare_ceiling(scenario)
 
     def work() -> Record:
         contexts, rng = scenario.contexts, scenario.rng("oracle")
@@ -83,6 +95,43 @@ def prepare_oracle(scenario: Scenario) -> Callable[[], Record]:
         }
 
     return work
+
+
+def _prepare_ceiling(scenario: Scenario) -> Callable[[], Record]:
+    from auf_bench.benchmarks.ceiling import best_policy
+
+    def work() -> Record:
+        policy, episodes = best_policy(scenario.benchmark), scenario.episodes
+        played = episodes.play(policy, may_idle=True)
+        alone = episodes.play(Passive(scenario.benchmark.task), may_idle=True)
+        return {
+            "fit_seconds": 0.0,
+            "decide_seconds": played.seconds,
+            "means": _lists(played.means),
+            "actions": _json_rows(played.decisions[0].actions),
+            "no_action_means": _lists(alone.means),
+            "context_values": _json_rows(scenario.contexts),
+            "ceiling": EXACT if policy.is_exact else LOWER_BOUND,
+        }
+
+    return work
+
+
+def _of_decisions(decisions: Decisions, means: Means, objective: Objective) -> Record:
+    return {
+        "means": _lists(means),
+        **_claims(decisions, objective),
+        "note": decisions.notes,
+        "actions": _json_rows(decisions.actions),
+        "warnings": decisions.warnings,
+    }
+
+
+def _of_played(played: Played, objective: Objective) -> Record:
+    """A context's actions and estimates are those of its first stage."""
+    first = _of_decisions(played.decisions[0], played.means, objective)
+    later = {} if objective.goal else {"later_error": None}
+    return first | of_episodes(played) | later | {"decide_seconds": played.seconds}
 
 
 def _require_on_offer(benchmark: Benchmark, contexts: pd.DataFrame, actions: pd.DataFrame) -> None:

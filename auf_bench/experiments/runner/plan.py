@@ -99,8 +99,10 @@ def _resolved(experiment: Experiment) -> dict[str, Any]:
         {
             "name": spec.name,
             "digest": spec.benchmark.digest,
+            "file": spec.stem,
+            "parameters": spec.benchmark.parameters,
             "hidden_confounders": list(spec.benchmark.hidden_confounders),
-            **{size: getattr(spec, size) for size in ("seeds", "contexts", "draws")},
+            **{size: getattr(spec, size) for size in ("seeds", "contexts", "draws", "n_train")},
         }
         for spec in experiment.benchmarks
     ]
@@ -112,8 +114,9 @@ def _resolved(experiment: Experiment) -> dict[str, Any]:
 def _identity(experiment: Experiment) -> dict[str, Any]:
     """Which cells there are, whatever the order of the lists."""
     specs = experiment.benchmarks
+    given = {e.label or Path(e.name).stem: e.params for e in experiment.file.benchmarks if e.params}
     return {
-        "benchmarks": sorted(spec.name for spec in specs),
+        "benchmarks": [*sorted(spec.name for spec in specs), *sorted(given.items())],
         "methods": {
             m.label: [m.name, m.params, m.per_benchmark, m.max_n_train, *sorted(m.benchmarks or ())]
             for m in experiment.methods
@@ -123,7 +126,7 @@ def _identity(experiment: Experiment) -> dict[str, Any]:
         "contexts": sorted({spec.contexts for spec in specs}),
         "draws": sorted({spec.draws for spec in specs}),
         "per_benchmark": {
-            name: [sorted(own.seeds or ()), own.contexts, own.draws]
+            name: [sorted(own.seeds or ()), own.contexts, own.draws, *sorted(own.n_train or ())]
             for name, own in experiment.file.per_benchmark.items()
         },
         "measure_memory": experiment.file.measure_memory,

@@ -32,8 +32,10 @@ OF_OBJECTIVE = [
     *(column for name in ("value", "expected", "cost") for column in (name, *RIVALS[name])),
     *("shortfall", "expected_error", "expected_coverage", "expected_width"),
 ]
-MEASURES = [*_OF_CHANCE, *OF_OBJECTIVE]
+EXACT, LOWER_BOUND = "exact", "lower bound"  # what the oracle is, of the best staged policy
+MEASURES = [*_OF_CHANCE, *OF_OBJECTIVE, "later_error"]
 CELL_COLUMNS = [*CELL_NAMES, "status", *_OF_CHANCE, "error", "warnings", "objective", *OF_OBJECTIVE]
+CELL_COLUMNS += ["later_error", "ceiling", "played"]
 _DECISION_COLUMNS_1 = [
     *CELL_NAMES,
     *("context", "success", "no_action", "oracle", "estimate", "is_probability", "low", "high"),
@@ -44,7 +46,7 @@ DECISION_COLUMNS = [
     *("expected_estimate", "expected_low", "expected_high"),
 ]
 _TEXT = {"benchmark", "method", "status", "error", "warnings", "note", "context_values", "actions"}
-_TEXT |= {"objective"}
+_TEXT |= {"objective", "ceiling", "played"}
 RESTORE = "Run the experiment again to restore the file."
 _ROUNDING = 1e-6  # a spreadsheet may have saved the file with fewer digits
 

@@ -22,6 +22,7 @@ from auf_bench.experiments.runner.results import (
 )
 from auf_bench.experiments.specs.reader import Cell
 from auf_bench.parallel.process import Failure
+from auf_bench.problem.decisions import Z90
 from auf_bench.problem.objective import Means, Objective
 
 # The columns of a method's estimate and interval, and the measures that they are judged by.
@@ -89,7 +90,9 @@ def _result(own: Outcome, oracle: Outcome, truth: dict[str, list[float]]) -> dic
     return {
         **means,
         **{name: own.get(name) for name in ("fit_seconds", "decide_seconds", "peak_memory_mb")},
+        **{name: own.get(name) for name in ("later_error", "played")},
         **_calibration(own, truth),
+        "ceiling": oracle.get("ceiling"),
         "status": "ok",
         "regret": means["oracle_value"] - means["value"],
         "error": "",
@@ -104,10 +107,17 @@ def _calibration(record: Record, truth: dict[str, list[float]]) -> dict[str, flo
         estimates, *ends = map(record.get, _CLAIMS[name])
         if pairs := _complete(truth.get(name), estimates):
             found[error] = fmean(abs(true - estimate) for true, estimate in pairs)
-        if triples := _complete(truth.get(name), *ends):
-            found[coverage] = fmean(low <= true <= high for true, low, high in triples)
-            found[width] = fmean(high - low for _, low, high in triples)
+        errors = record.get("scoring_errors", {}).get(name) or [0.0] * len(truth.get(name, ()))
+        if rows := _complete(truth.get(name), *ends, errors):
+            found[coverage] = fmean(_covers(*row) for row in rows)
+            found[width] = fmean(high - low for _, low, high, _ in rows)
     return found
+
+
+def _covers(true: float, low: float, high: float, error: float) -> bool:
+    """A truth that is measured with a standard `error` widens the interval, in quadrature."""
+    slack = math.hypot(half := (high - low) / 2, Z90 * error) - half
+    return low - slack <= true <= high + slack
 
 
 def _complete(*columns: list[float] | None) -> list[tuple[float, ...]]:

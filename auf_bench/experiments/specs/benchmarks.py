@@ -38,6 +38,7 @@ class BenchmarkSpec:
     seeds: list[int]
     contexts: int
     draws: int
+    n_train: list[int]
     index: int  # of its entry
 
 
@@ -55,7 +56,12 @@ def read_benchmarks(file: ExperimentFile, folder: Path) -> list[BenchmarkSpec]:
         own = sizes.get(name, BenchmarkSizes())
         usual = benchmark.draws or (STAGED_DRAWS if benchmark.task.is_staged else file.draws)
         draws = own.draws or (file.draws if "draws" in file.model_fields_set else usual)
-        counts = own.seeds or file.seeds, own.contexts or file.contexts, draws
+        counts = (
+            own.seeds or file.seeds,
+            own.contexts or file.contexts,
+            draws,
+            own.n_train or file.n_train,
+        )
         specs.append(BenchmarkSpec(name, family, path.stem, benchmark, *counts, index))
     return specs
 

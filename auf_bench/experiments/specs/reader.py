@@ -35,15 +35,15 @@ class Experiment:
     benchmarks: list[BenchmarkSpec]
     methods: list[MethodSpec]
 
-    def columns(self, benchmark: str) -> list[tuple[MethodSpec, int]]:
+    def columns(self, spec: BenchmarkSpec) -> list[tuple[MethodSpec, int]]:
         """Each of a benchmark's methods, with each training size at which it runs."""
-        methods = [method for method in self.methods if method.runs_on(benchmark)]
-        return [(m, n) for m in methods for n in self.file.n_train if n <= (m.max_n_train or n)]
+        methods = [method for method in self.methods if method.runs_on(spec.name)]
+        return [(m, n) for m in methods for n in spec.n_train if n <= (m.max_n_train or n)]
 
     def cells(self) -> Iterator[Cell]:
         """The cells, in the order of results.csv."""
         for spec in self.benchmarks:
-            for method, n_train in self.columns(spec.name):
+            for method, n_train in self.columns(spec):
                 yield from (Cell(spec, method, n_train, seed) for seed in spec.seeds)
 
 
@@ -87,7 +87,9 @@ def _check_published(published: dict[str, str], labels: list[str]) -> None:
     _require_known("published", published, labels, "method label")
     if not published:
         return
-    rows = read_document(DATA / "published.yaml").data["table1"].values()
+    papers = read_document(DATA / "published.yaml").data
+    rows = [*papers["table1"].values()]
+    rows += [row["success"] for paper in papers["others"].values() for row in paper["figures"]]
     names = dict.fromkeys(name for row in rows for name in row)
     for label, name in published.items():
         if "-".join(name.lower().split()) not in names:  # the paper writes "No action"
@@ -95,16 +97,16 @@ def _check_published(published: dict[str, str], labels: list[str]) -> None:
 
 
 def _check_sizes(experiment: Experiment) -> None:
-    file = experiment.file
+    file, least = experiment.file, min(min(spec.n_train) for spec in experiment.benchmarks)
     for index, entry in enumerate(file.methods):
-        if entry.max_n_train is not None and entry.max_n_train < min(file.n_train):
+        if entry.max_n_train is not None and entry.max_n_train < least:
             raise InputError(
                 f"this is below every n_train, so the method would never run. Raise it to "
-                f"{min(file.n_train):,}, or remove the method.",
+                f"{least:,}, or remove the method.",
                 at=("methods", index, "max_n_train"),
             )
     specs = experiment.benchmarks
-    counts = [len(experiment.columns(spec.name)) * len(spec.seeds) for spec in specs]
+    counts = [len(experiment.columns(spec)) * len(spec.seeds) for spec in specs]
     cells = sum(counts)
     decisions = sum(count * spec.contexts for count, spec in zip(counts, specs, strict=True))
     if cells > MAX_CELLS or decisions > MAX_DECISIONS:
@@ -115,7 +117,7 @@ def _check_sizes(experiment: Experiment) -> None:
         )
     for spec in experiment.benchmarks:
         with within("n_train"):
-            check_rows(spec.benchmark, max(file.n_train))
+            check_rows(spec.benchmark, max(spec.n_train))
         most = MAX_NUMBERS // max(spec.benchmark.noise_size, len(spec.benchmark.mechanisms))
         most //= spec.benchmark.task.rounds or 1
         if spec.contexts * spec.draws > most:

@@ -56,6 +56,9 @@ Seeds = Annotated[
     BeforeValidator(_as_seeds),
     AfterValidator(distinct),
 ]
+Sizes = Annotated[
+    list[Rows], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(distinct)
+]
 Params = Annotated[dict[str, Any], BeforeValidator(_as_mapping)]
 Choices = Annotated[list[Any], Field(min_length=1), BeforeValidator(_as_list)]
 
@@ -81,6 +84,7 @@ class BenchmarkSizes(Schema):
     seeds: Seeds | None = None
     contexts: Contexts | None = None
     draws: Draws | None = None
+    n_train: Sizes | None = None
 
 
 class CommonKeys(Schema):
@@ -102,9 +106,7 @@ class ExperimentFile(CommonKeys):
         BeforeValidator(_as_list),
     ]
     seeds: Seeds = Field(default_factory=lambda: list(range(20)))
-    n_train: Annotated[
-        list[Rows], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(distinct)
-    ] = Field(default_factory=lambda: [1000])
+    n_train: Sizes = Field(default_factory=lambda: [1000])
     contexts: Contexts = 50
     draws: Draws = 2000
     per_benchmark: dict[str, BenchmarkSizes] = Field(default_factory=dict)

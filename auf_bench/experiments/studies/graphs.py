@@ -2,13 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import Field
 
 from auf_bench.benchmarks.loading import load_benchmark
-from auf_bench.display.graph_figure import draw_roles, roles
+from auf_bench.display.graph_figure import draw_roles, roles, timing
 from auf_bench.display.style import save_figure
 from auf_bench.errors import listed
 from auf_bench.experiments.studies.base import Part, Study
@@ -30,16 +30,18 @@ class Graphs(Study):
         """One row, with the names in JSON, so that the figure needs no benchmark file."""
         benchmark = load_benchmark(reference := str(part["benchmark"]))
         task = benchmark.task
-        adjusted = [name for altered in task.allowed_sets for name in task.adjustment_set(altered)]
+        adjusted = [n for p in task.parts for s in p.allowed_sets for n in p.adjustment_set(s)]
         quantities = task.objective.quantities
-        content = {
+        content: dict[str, Any] = {
             "parents": task.graph.parents,
             "blocks": task.graph.blocks,
             "roles": roles(task),
+            "timing": timing(task),
             "adjusted": list(dict.fromkeys(adjusted)),
             "hidden": [name for name in benchmark.mechanisms if name not in task.variables],
             "goal": [*task.goal.lines, *(f"{key} {rule.text}" for key, rule in quantities.items())],
         }
+        content["goal"] += [f"on the mean of {task.rounds} rounds"] * bool(task.rounds)
         row = {key: json.dumps(value, ensure_ascii=False) for key, value in content.items()}
         return pd.DataFrame([{"benchmark": Path(reference).stem, **row}])
 
@@ -48,7 +50,9 @@ class Graphs(Study):
         for name, row in rows.set_index("benchmark").map(json.loads).iterrows():
             parents = {child: tuple(names) for child, names in row["parents"].items()}
             graph = Graph(parents, tuple(map(tuple, row["blocks"])))
-            save_figure(draw_roles(graph, row["roles"]), figures / f"graph-{name}")
+            save_figure(
+                draw_roles(graph, row["roles"], row.get("timing", {})), figures / f"graph-{name}"
+            )
             table.append(
                 {
                     "benchmark": str(name),
