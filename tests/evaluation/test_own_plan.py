@@ -34,7 +34,11 @@ def test_rows_are_planned_by_fits_that_did_not_see_them(offers, logged):
     task, table = offers(), logged(900).assign(y=np.random.default_rng(1).normal(size=900))
     seen = Memory().fit(task, table, None).decide(table).actions
     assert auf_bench.evaluate(task, table, seen).gain > 0.3
-    assert abs(auf_bench.evaluate(task, table, method=f"{__name__}:Memory").gain) < 0.08
+    found = auf_bench.evaluate(task, table, method=f"{__name__}:Memory")
+    assert abs(found.gain) < 0.08
+    # These plans follow noise, so the interval is wider than that of a fixed plan like them.
+    fixed = auf_bench.evaluate(task, table, pd.DataFrame({"a": np.resize(["mail", "skip"], 900)}))
+    assert 1.1 < (found.gain_high - found.gain) / (fixed.gain_high - fixed.gain) < 1.6
 
 
 def test_budget_binds_the_plan_and_the_single_action(offers, logged):

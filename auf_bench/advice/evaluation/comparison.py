@@ -82,7 +82,9 @@ class _Comparison:
     def __init__(self, task: Task, data: Dataset, actions: pd.DataFrame, seed: int) -> None:
         self.task, self.log, self.seed = task, Log.of(task, data), seed
         self.plan, self.nothing = (
-            with_baselines(task, data.frame, table).astype(data.frame[list(task.actions)].dtypes)
+            with_baselines(task, data.frame, table)
+            .astype(data.frame[list(task.actions)].dtypes)
+            .replace([np.inf, -np.inf], np.nan)
             for table in (actions, left_alone(task, len(data)))
         )
         is_kept = [same(self.plan[n].to_numpy(), self.nothing[n].to_numpy()) for n in task.actions]

@@ -59,7 +59,8 @@ def gains(
     # One more surprising outcome in a heavy row, as Agresti and Coull add to a binomial interval.
     # Without it, a run of equal outcomes among the matches would pass for certainty.
     squares = (targets - log.shares @ targets) ** 2
-    surprise = _ratio(log.shares @ squares**2, spread := log.shares @ squares)
+    spread = log.shares @ squares
+    surprise = np.where(np.ptp(targets, axis=0), _ratio(log.shares @ squares**2, spread), 1.0)
     variance += _ratio(leverage @ leverage, leverage.sum()) * surprise
     # In an unsupported row the regression is trusted no further than the outcomes' own spread.
     guessed = shares @ (plan.unsupported | nothing.unsupported)

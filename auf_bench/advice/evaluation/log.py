@@ -78,6 +78,19 @@ class Log:
             offsets.append(self.basis.scaled(name, logged) - self.basis.scaled(name, wanted))
         return agrees, np.column_stack(offsets)
 
+    def disagreement(self, first: pd.DataFrame, second: pd.DataFrame) -> float:
+        """The share of rows in which two plans differ. A dial counts by how far, up to one standard
+        deviation, which is about the width of a window."""
+        gaps = []
+        for name in self.task.actions:
+            values = [plan[name].to_numpy() for plan in (first, second)]
+            gap = 1.0 * ~same(*values)
+            if name in self.dials:
+                one, other = (self.basis.scaled(name, column.astype(float)) for column in values)
+                gap = np.fmin(gap, np.abs(one - other))
+            gaps.append(gap)
+        return float(np.max(gaps, axis=0).mean())
+
     def _is_tried(self, name: str, values: Array) -> Array:
         """Inside a stretch of logged values, or so close that its end may be mere chance."""
         scaled = self.basis.scaled

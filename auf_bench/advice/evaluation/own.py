@@ -1,6 +1,8 @@
 """A method's own plan on the history, in which each row is planned by a fit that did not see it."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -22,11 +24,12 @@ from auf_bench.errors import InputError, listed
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading, Table
-from auf_bench.tables.dataset import FOLDS
+from auf_bench.tables.dataset import FOLDS, Dataset
 from auf_bench.tables.new_rows import NewRows
 from auf_bench.tables.reader import Rows
 
 _RANKED_ROWS = 100_000  # from which the best single action is learnt
+_PROBE_ROWS = 60  # they tell the folds' disagreement to about 5 points
 
 
 @dataclass(frozen=True)
@@ -53,26 +56,25 @@ class OwnPlan:
         task, folds = self.evidence.calendar.extended(self.task, data.frame), data.folds
         ranked = np.arange(min(len(data), _RANKED_ROWS, FOLDS * len(judged)))
         choice = SingleChoice(Log.of(*readings(task, data.take(ranked))[0]), folds[ranked])
-        plans, singles, claims, chosen = [], [], [], []
-        for done, fold in enumerate(tested := np.unique(folds[judged])):
+        plans, singles, claims, chosen = _Folds(), _Folds(), [], []
+        tested, probe = np.unique(folds[judged]), judged[:_PROBE_ROWS]
+        for done, fold in enumerate(tested):
             progress(f"Cross-fitting {self.recipe.name}", done, len(tested) + 1)
             advisor = self._advisor(np.flatnonzero(folds != fold)[: most and 2 * most])
             allowance, rows = self._allowance(advisor), judged[folds[judged] == fold]
             plan = self._plan(advisor, rows, allowance)
-            plans.append(plan.actions.set_axis(rows))
             claims.append(plan.gains["gain"].where(plan.served, 0.0).set_axis(rows))
-            chosen.append(choice.best(fold, advisor.planners[0].support, allowance))
-            singles.append(for_everybody(task, data.frame.iloc[rows], chosen[-1]).set_axis(rows))
+            plans.add(rows, plan.actions, self._plan(advisor, probe, allowance).actions)
+            chosen.append(single := choice.best(fold, advisor.planners[0].support, allowance))
+            singles.add(
+                rows, *(for_everybody(task, data.frame.iloc[r], single) for r in (rows, probe))
+            )
         progress("Evaluating", len(tested), len(tested) + 1)
         held, seed = data.take(judged), self.recipe.seed
-        found, single = (
-            evaluate_actions(task, held, pd.concat(parts).loc[judged].reset_index(drop=True), seed)
-            for parts in (plans, singles)
-        )
         return replace(
-            found,
-            claimed_gain=float(np.average(pd.concat(claims).loc[judged], weights=held.weights)),
-            single=single,
+            plans.evaluation(task, held, seed),
+            claimed_gain=float(np.average(pd.concat(claims).sort_index(), weights=held.weights)),
+            single=singles.evaluation(task, held, seed),
             single_actions=tuple(dict.fromkeys(map(_in_words, chosen))),
         )
 
@@ -102,9 +104,41 @@ class OwnPlan:
             raise InputError(f"in a fold of {len(rows):,} rows: {error}") from None
 
 
+class _Folds:
+    """Each fold's actions for its own rows, and for a few probe rows that all folds plan."""
+
+    def __init__(self) -> None:
+        self.parts: list[pd.DataFrame] = []
+        self.probes: list[pd.DataFrame] = []
+
+    def add(self, rows: Array, actions: pd.DataFrame, probe: pd.DataFrame) -> None:
+        self.parts.append(actions.set_axis(rows))
+        self.probes.append(probe)
+
+    def evaluation(self, task: Task, data: Dataset, seed: int) -> Evaluation:
+        """One fold's luck shapes the others' plans, so the folds' errors go together as far as the
+        plans follow noise. A choice between two equal actions has 1 + 2/π times the variance that
+        it shows, and two folds differ a third of the time: hence 1 + 2 × their disagreement."""
+        actions = pd.concat(self.parts).sort_index().reset_index(drop=True)
+        found, log = evaluate_actions(task, data, actions, seed), Log.of(task, data)
+        gaps = [log.disagreement(*pair) for pair in combinations(self.probes, 2)]
+        # At most it doubles, as it does for a plan that is linear in the other folds' noise.
+        factor = math.sqrt(min(1 + 2 * float(np.mean(gaps or 0)), 2))
+        _, low, high = found.estimate.widened(factor)
+        return replace(
+            found,
+            gain_low=low,
+            gain_high=high,
+            chance_gain=found.chance_gain.widened(factor),
+            supported_gain=found.supported_gain.widened(factor),
+        )
+
+
 def _in_words(single: Single) -> str:
     values = listed(
         f"{name} = {value if isinstance(value, str) else amount(value)}"
         for name, value in single.values.items()
     )
-    return (values or "nothing") + f" for a random {single.share:.0%}" * (single.share < 1)
+    return (values or "nothing") + f" for a random {min(single.share, 0.99):.0%}" * (
+        single.share < 1
+    )

@@ -14,6 +14,9 @@ class Estimate(NamedTuple):
     low: float = nan
     high: float = nan
 
+    def widened(self, factor: float) -> "Estimate":
+        return Estimate(*(self.mean + factor * (figure - self.mean) for figure in self))
+
 
 UNKNOWN = Estimate()
 

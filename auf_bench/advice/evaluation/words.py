@@ -10,6 +10,7 @@ from auf_bench.errors import listed
 from auf_bench.problem.decisions import OK
 from auf_bench.problem.task import Task
 
+_ROUNDING = 1e-12
 _BLANKS = {"miss": "count as misses", "unrecorded": "say nothing of how the case went"}
 
 
@@ -17,7 +18,7 @@ def figures(found: Estimate, is_chance: bool) -> list[str]:
     """The mean and its limits with their signs, in points if they are of a chance, and to as many
     decimals as show two digits of the interval's half-width."""
     mean, low, high = (figure * (100 if is_chance else 1) for figure in found)
-    size = high - low if high > low else abs(mean) if abs(mean) > 0 else 1
+    size = next(size for size in (high - low, abs(mean), 2) if size > _ROUNDING)
     decimals = min(max(1 - math.floor(math.log10(size / 2)), int(is_chance)), 6)
     return ["" if math.isnan(f) else f"{f:+z,.{decimals}f}" for f in (mean, low, high)]
 
