@@ -16,10 +16,10 @@ from auf_bench.problem.constraints.forms import Boundary, Form, Junction
 
 # All in widths of the box. A difference quotient over _PROBE is good to about 1e-10, so _DAMPING
 # stays above that, and one step on a linear constraint ends within _MET.
-_PROBE, _DAMPING, _MET = 1e-6, 1e-9, 3e-9
+_PROBE, _DAMPING, _MET, _EXACT = 1e-6, 1e-9, 3e-9, 1e-15
 _INSIDE = 1e-7  # how far within a strict inequality a point is put
 _STALLED = 0.02  # a step this small beside the violation shows that the constraints pull apart
-_MOST_STEPS = 24
+_MOST_STEPS, _POLISHING_STEPS = 24, 2
 
 
 @dataclass(frozen=True)
@@ -49,23 +49,25 @@ class _Plane(NamedTuple):
 
 
 def project(
-    form: Junction, boxes: Boxes, points: Array, movable: Array, tolerance: float = _MET
+    form: Junction, boxes: Boxes, points: Array, movable: Array, polishes: bool = False
 ) -> tuple[Array, Array]:
-    """Points (M, k) near the given ones, and (M,) whether each meets the form within `tolerance`.
+    """Points (M, k) near the given ones, and (M,) whether each meets the form, or very nearly.
 
-    Only the coordinates that are `movable`, (M, k), change.
+    Only the coordinates that are `movable`, (M, k), change. A call that `polishes` takes points that
+    nearly meet it as near as floats get.
     """
+    tolerance, steps = (_EXACT, _POLISHING_STEPS) if polishes else (_MET, _MOST_STEPS)
     points, is_met = points.copy(), np.full(len(points), False)
     running, last = np.arange(len(points)), (boxes.low + boxes.high) / 2
     with np.errstate(all="ignore"):
-        for _ in range(_MOST_STEPS):
+        for _ in range(steps):
             if not len(running):
                 break
             here, now, free = boxes.take(running), points[running], movable[running]
             local = _Linearised(form, here, now, free, tolerance)
             is_met[running] = local.violation <= tolerance
             going = np.flatnonzero(np.isfinite(local.violation) & ~is_met[running])
-            step = local.step(going)
+            step = local.step(going) if len(going) else now[:0]
             points[running[going]] += step * (here.high - here.low)[going]
             last[running[going]] = local.inside[going]
             # Where an expression is undefined, as a logarithm at 0, go half of the way back.
@@ -154,6 +156,9 @@ class _Linearised:
         if isinstance(form, Boundary):
             chosen[form] |= mask
         elif isinstance(form, Junction) and form.parts and mask.any():
-            nearest = np.argmin([self._square(part)[rows] for part in form.parts], axis=0)
+            squares = (self._square(part)[rows] for part in form.parts)
+            nearest = None if form.needs_all else np.argmin(list(squares), axis=0)
             for index, part in enumerate(form.parts):
-                self._choose(part, rows, mask & (form.needs_all | (nearest == index)), chosen)
+                self._choose(
+                    part, rows, mask if nearest is None else mask & (nearest == index), chosen
+                )

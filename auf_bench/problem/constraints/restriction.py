@@ -20,7 +20,6 @@ _DIGITS = (2, 3, 4, 5, 6, 8, 10, 12)  # tried in turn on a value that has to lea
 _BISECTIONS = 20  # which end within a millionth of the box's width
 # To round an action without a step, others may move this many times as far, or this share of a box.
 _LEVERAGE, _SMALL_MOVE = 10, 0.01
-_EXACT = 1e-15  # in widths of the box: as near as floats get
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,9 @@ class Restriction:
             moved, is_met = project(self._form, boxes, trial, others[left])
             if self.grids[j].step is None:
                 # Mere decimals are not worth a jump, such as to the other branch of an `or`.
-                moves = abs(moved - points[left]) / np.maximum(boxes.high - boxes.low, _EXACT)
+                moves = abs(moved - points[left]) / np.where(
+                    boxes.high > boxes.low, boxes.high - boxes.low, 1
+                )
                 is_met &= moves.max(axis=1) <= np.maximum(_LEVERAGE * moves[:, j], _SMALL_MOVE)
             points[left[is_met]], side = moved[is_met], np.sign(points[left, j] - trial[:, j])
             left, side = left[~is_met], side[~is_met]
@@ -153,7 +154,7 @@ class Restriction:
     def _off_grids(self, owners: Array, points: Array, movable: Array) -> Array:
         """The actions that no grid value serves, as in an equality, with the fewest digits."""
         boxes, left = self.boxes.take(owners), np.arange(len(points))
-        points = project(self._form, boxes, points, movable, _EXACT)[0]
+        points = project(self._form, boxes, points, movable, polishes=True)[0]
         for digits in _DIGITS:
             low, high = boxes.low[left], boxes.high[left]
             short = to_digits(points[left], high - low, digits).clip(low, high)
