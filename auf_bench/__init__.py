@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from auf_bench.api.advice import fit
     from auf_bench.api.evaluation import evaluate
     from auf_bench.api.experiments import run
+    from auf_bench.api.influence import influence
     from auf_bench.api.models import load_model
     from auf_bench.benchmarks.loading import load_benchmark, load_task
     from auf_bench.errors import InputError
@@ -17,6 +18,7 @@ __all__ = [
     "InputError",
     "evaluate",
     "fit",
+    "influence",
     "load_benchmark",
     "load_model",
     "load_task",
@@ -29,6 +31,7 @@ _HOMES = {
     "InputError": "errors",
     "evaluate": "api.evaluation",
     "fit": "api.advice",
+    "influence": "api.influence",
     "load_benchmark": "benchmarks.loading",
     "load_model": "api.models",
     "load_task": "benchmarks.loading",

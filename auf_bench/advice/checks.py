@@ -14,6 +14,7 @@ from auf_bench.problem.goal import Constraint
 from auf_bench.problem.task import Task
 
 MIN_DISTINCT_ROWS = 20
+_ROWS_PER_LEVEL = 4  # distinct rows, from which on a column's values count as levels that recur
 # How far the nearest row may be from the goal, in standard deviations of the side that it misses.
 _NEAR_GOAL = 1.0
 _SAMPLE_ROWS = 5000
@@ -76,9 +77,11 @@ def _check_size(rows: pd.DataFrame) -> None:
     for part in (rows.iloc[:_SAMPLE_ROWS], rows):
         if (distinct := len(part.drop_duplicates())) >= least:
             return
-    # Yes/no columns allow few distinct rows, however long the history is.
-    combinations = np.prod(rows.nunique().to_numpy(dtype=float))
-    if len(rows) < 2 * least or distinct < max(combinations / 2, 3):
+    # Yes/no columns allow few distinct rows, however long the history is, and fewer still where
+    # one rules out values of another. A few cases that were copied differ in nearly every column.
+    levels = rows.nunique().to_numpy(dtype=float)
+    enough = min(levels.prod() / 2, _ROWS_PER_LEVEL * levels.max())
+    if len(rows) < 2 * least or distinct < max(enough, 3):
         raise InputError(
             f"too few distinct rows to learn from: {distinct} among {len(rows):,} complete ones, "
             f"and this task needs {least}. Add rows to the history."

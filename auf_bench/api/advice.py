@@ -15,12 +15,12 @@ from auf_bench.api.sources import (
     DEFAULT_METHOD,
     ModelSource,
     Opened,
+    as_task,
     recipe_for,
     refuse_overwriting,
 )
 from auf_bench.atomic import write_text
-from auf_bench.benchmarks.benchmark import Benchmark
-from auf_bench.benchmarks.loading import load_benchmark, load_task
+from auf_bench.benchmarks.loading import load_benchmark
 from auf_bench.errors import InputError
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
@@ -74,8 +74,7 @@ def fit(
     `{"decimal": "comma", "percent": "fraction", "missing": ["age=999"]}`. What is odd about the
     history raises a warning, and input that cannot be used an InputError.
     """
-    task = task.task if isinstance(task, Benchmark) else task
-    task = task if isinstance(task, Task) else load_task(task)
+    task = as_task(task)
     recipe, settled = recipe_for(method, seed, params), Reading.of(reading or {})
     table = from_frame(history, "history")
     rows = typed_rows(table, task, history_columns(task), settled, keep_blanks=True)

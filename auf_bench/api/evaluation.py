@@ -17,8 +17,7 @@ from auf_bench.advice.evaluation.words import result_lines, table_lines
 from auf_bench.advice.history.evidence import history_columns
 from auf_bench.advice.plan import SUPPORT
 from auf_bench.advice.threads import one_thread
-from auf_bench.api.sources import DEFAULT_METHOD, recipe_for
-from auf_bench.benchmarks.benchmark import Benchmark
+from auf_bench.api.sources import DEFAULT_METHOD, as_task, recipe_for
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.errors import InputError
 from auf_bench.problem.decisions import OK
@@ -71,8 +70,7 @@ def evaluate(
     blank is doing nothing. Without it the plan of `method` is cross-fitted, within a `budget` for
     the whole table. A gain that the rows cannot give is NaN, with a warning that says why.
     """
-    task = task.task if isinstance(task, Benchmark) else task
-    task = task if isinstance(task, Task) else load_task(task)
+    task = as_task(task)
     settled, actions = Reading.of(reading or {}), None
     logged = _logged(task, from_frame(table, "table"), settled)
     if plan is not None:

@@ -12,6 +12,7 @@ from auf_bench.advice.history.evidence import history_columns
 from auf_bench.advice.planner import Recipe
 from auf_bench.advice.saved.archive import is_model
 from auf_bench.advice.saved.model import SavedModel
+from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.errors import InputError
 from auf_bench.methods.registry import build_method
@@ -93,6 +94,12 @@ class ModelSource:
         step = f"Fitting {recipe.name} again" if model.notes else "Loading the model"
         reading = replace(kept, **given)
         return Opened(model.task, model.history, reading, step, model.advisor, model.notes)
+
+
+def as_task(task: Task | Benchmark | str | Path) -> Task:
+    if isinstance(task, Benchmark):
+        return task.task
+    return task if isinstance(task, Task) else load_task(task)
 
 
 def recipe_for(method: str, seed: int, params: Mapping[str, Any]) -> Recipe:

@@ -23,6 +23,7 @@ COMMANDS = (
     "recommend",
     "predict",
     "evaluate",
+    "influence",
     "score",
     "derive",
     "nhanes",

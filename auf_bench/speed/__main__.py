@@ -80,6 +80,23 @@ def beside_olem(folder: Path) -> Iterator[list[str]]:
     yield _row("Fit and 50 decisions, our defaults", ours, theirs, whole)
 
 
+def beside_staged(folder: Path) -> Iterator[list[str]]:
+    """`msr`, `gmur` and `farmur` beside the authors' package, by the time for a whole episode."""
+    _require_peer()
+    yield _BESIDE
+    for method, params, benchmark, peer, settings, n in (
+        ("msr", {"lookahead": True}, "bermuda-staged", "StageRehearsal", {}, 50),
+        ("gmur", {}, "bermuda-lagged", "RoundRehearsal", {"variant": "gmur"}, 500),
+        ("farmur", {}, "bermuda-lagged", "RoundRehearsal", {"variant": "farmur"}, 500),
+    ):
+        theirs = trial(folder, f"auf_bench.speed.peer:{peer}", benchmark, 1000, n, **settings)
+        for size, label in ((n, f"batch of {n}"), (1, "alone")):
+            ours = trial(folder, method, benchmark, 1000, size, **params)
+            each = (ours.decide_seconds / size, theirs.decide_seconds / n)
+            row = _row(f"`{method}` episode, {label}", ours, theirs, each)
+            yield row if size == n else [*row[:-1], ""]
+
+
 def _row(
     measure: str, ours: Trial, theirs: Trial, seconds: tuple[float, float] | None = None
 ) -> list[str]:
@@ -186,6 +203,7 @@ def workers(folder: Path) -> Iterator[list[str]]:
 PARTS: dict[str, Callable[[Path], Iterator[list[str]]]] = {
     "peer": beside_peer,
     "olem": beside_olem,
+    "staged": beside_staged,
     "methods": methods,
     "commands": commands,
     "recommend": recommending,

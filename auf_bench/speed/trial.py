@@ -17,11 +17,17 @@ def measure(
     name: str, params: dict[str, Any], source: str, n: int, contexts: int
 ) -> dict[str, float]:
     benchmark, method = load_benchmark(source), build_method(name, params)
-    scenario = Scenario(benchmark, _SEED, max(contexts, 1), _DRAWS)
+    # One episode from each context, so that no first stage is shared.
+    is_staged = benchmark.task.is_staged
+    scenario = Scenario(benchmark, _SEED, max(contexts, 1), 1 if is_staged else _DRAWS)
     rows, new = scenario.rows(n), scenario.contexts
     start = time.perf_counter()
-    policy = method.fit(benchmark.task, rows, scenario.method_rng(n))
+    policy: Any = method.fit(benchmark.task, rows, scenario.method_rng(n))
     fitted = time.perf_counter()
+    if is_staged:
+        played = scenario.episodes.play(policy)
+        success = float(played.means.chance.mean())
+        return {"fit_seconds": fitted - start, "decide_seconds": played.seconds, "success": success}
     decisions = policy.decide(new) if contexts else None
     decided = time.perf_counter()
     success = float(scenario.worlds.score(decisions.actions).mean()) if decisions else math.nan

@@ -59,7 +59,7 @@ def test_with_three_stages_and_two_outcomes_each_chance_is_kept(fit, world):
     policy = fit("msr", benchmark.task, scenario.rows(3000), lookahead=True)
     played = scenario.episodes.play(policy)
     first, second, last = (np.mean(found.estimate) for found in played.decisions)
-    assert [second, last] == pytest.approx([played.met.mean()] * 2, abs=0.04)
+    assert [second, last] == pytest.approx([played.means.chance.mean()] * 2, abs=0.04)
     assert 5 * np.mean(played.decisions[0].no_action) < first < second + 0.02
 
 

@@ -14,7 +14,7 @@ from auf_bench.decide.search import search
 from auf_bench.decide.selection import select
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.msr.search import Greedy, LookAhead, options_at
-from auf_bench.methods.baselines.msr.situation import Situation
+from auf_bench.methods.baselines.msr.standpoint import Standpoint
 from auf_bench.models.design import Design
 from auf_bench.models.linear import LinearGaussian
 from auf_bench.numerics.sobol import even_uniforms
@@ -54,17 +54,17 @@ class MsrPolicy(StageByStage):
         first, found = self.task.at(1), np.empty(len(contexts))
         actions = with_baselines(first, contexts, actions)
         for altered, rows in by_altered_set(first, actions):
-            now = self._situation(1, contexts.iloc[rows], actions[list(altered)].iloc[rows])
+            now = self._standpoint(1, contexts.iloc[rows], actions[list(altered)].iloc[rows])
             found[rows] = now.left_alone()
         return found
 
-    def _situation(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Situation:
+    def _standpoint(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Standpoint:
         values = {name: seen[name].to_numpy() for name in self.task.seen(stage)}
         values |= {name: done[name].to_numpy() for name in done.columns}
-        return Situation(self.model, self.uniforms, stage, values, tuple(done.columns), len(seen))
+        return Standpoint(self.model, self.uniforms, stage, values, tuple(done.columns), len(seen))
 
     def _decide(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Decisions:
-        now = self._situation(stage, seen, done)
+        now = self._standpoint(stage, seen, done)
         looks = self.lookahead and stage < len(self.task.stages)
         feasible = FeasibleSet(self.task.at(stage), seen, options_at(now, stage))
         scorer = LookAhead(now, self.normals) if looks else Greedy(now)

@@ -8,7 +8,7 @@ import numpy as np
 from auf_bench.arrays import Array
 from auf_bench.decide.search import Optimum
 from auf_bench.methods.baselines.msr.chance import Polytope, climb, shortfall
-from auf_bench.methods.baselines.msr.situation import Course, Situation
+from auf_bench.methods.baselines.msr.standpoint import Course, Standpoint
 from auf_bench.methods.baselines.programmes import Box
 from auf_bench.numerics.ascent import cube_points
 from auf_bench.numerics.batching import blocks
@@ -21,16 +21,16 @@ _SCREEN_NODES, _CLIMB_NODES = 8, 32  # draws of the next reading; the final chan
 _UNINFORMATIVE = 1e-9  # in standard deviations: a reading that moves no side
 
 
-def options_at(situation: Situation, stage: int) -> list[Option]:
+def options_at(now: Standpoint, stage: int) -> list[Option]:
     """Leaving the stage alone comes first, so that it wins a tie."""
-    part = situation.task.at(stage)
-    options = situation.model.design.encoding.seen(part.options)
+    part = now.task.at(stage)
+    options = now.model.design.encoding.seen(part.options)
     return [LEAVE_ALONE] * (part.offers_past_practice or not options) + options
 
 
-def _committed(situation: Situation, course: Course, box: Box) -> Optimum:
+def _committed(now: Standpoint, course: Course, box: Box) -> Optimum:
     """The best points if the whole course is fixed now."""
-    goal, slack = situation.goal(course)
+    goal, slack = now.goal(course)
     points = goal.best(slack, box)
     slack = goal.margins.remaining(slack, points)
     return Optimum(points, np.column_stack([goal.chance(slack), -shortfall(slack)]))
@@ -38,11 +38,11 @@ def _committed(situation: Situation, course: Course, box: Box) -> Optimum:
 
 @dataclass(frozen=True)
 class Greedy:
-    situation: Situation
+    now: Standpoint
 
     def best(self, domain: Domain) -> Optimum:
-        course = self.situation.course([domain.option])
-        return _committed(self.situation, course, (domain.low, domain.high))
+        course = self.now.course([domain.option])
+        return _committed(self.now, course, (domain.low, domain.high))
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,15 @@ class LookAhead:
     `normals` (nodes, dimensions) are the draws of those readings.
     """
 
-    situation: Situation
+    now: Standpoint
     normals: Array
 
     def best(self, domain: Domain) -> Optimum:
-        situation, box = self.situation, (domain.low, domain.high)
-        courses = [situation.course([domain.option, *later]) for later in self._later_options()]
+        now, box = self.now, (domain.low, domain.high)
+        courses = [now.course([domain.option, *later]) for later in self._later_options()]
         replies, (n, k) = self._replies(domain.option, courses), domain.low.shape
         # A narrow goal can slip between the screened points, but not past the best fixed course.
-        fixed = [_committed(situation, c, situation.box(c.free)) for c in courses]
+        fixed = [_committed(now, c, now.box(c.free)) for c in courses]
         merits = np.stack([optimum.merit for optimum in fixed])
         winner = np.lexsort((merits[..., 1], merits[..., 0]), axis=0)[-1], np.arange(n)
         points = np.stack([optimum.points[:, :k] for optimum in fixed])[winner]
@@ -95,18 +95,18 @@ class LookAhead:
         return Optimum(points, np.column_stack([chance, merits[winner][:, 1]]))
 
     def _later_options(self) -> list[tuple[Option, ...]]:
-        situation = self.situation
+        now = self.now
         found: list[tuple[Option, ...]] = [()]
-        for stage in range(situation.stage + 1, len(situation.task.stages) + 1):
-            options = options_at(situation, stage)
+        for stage in range(now.stage + 1, len(now.task.stages) + 1):
+            options = options_at(now, stage)
             if found[0] and len(found) * len(options) > _MOST_REPLIES:
                 break
             found = [(*earlier, option) for earlier, option in product(found, options)]
         return found
 
     def _replies(self, option: Option, courses: list[Course]) -> list[_Reply]:
-        situation, k = self.situation, len(option.free)
-        goals = [situation.goal(course, ahead=1) for course in courses]
+        now, k = self.now, len(option.free)
+        goals = [now.goal(course, ahead=1) for course in courses]
         loadings = np.hstack(
             [
                 self._loadings(option, course) / goal.margins.spread
@@ -121,17 +121,17 @@ class LookAhead:
         for course, (goal, slack), shift in zip(
             courses, goals, np.split(shifts, len(courses), axis=1), strict=True
         ):
-            now, later = np.split(goal.margins.gains, [k], axis=1)
+            own, later = np.split(goal.margins.gains, [k], axis=1)
             goal = replace(goal, margins=replace(goal.margins, gains=later))
-            replies.append(_Reply(goal, slack, now, shift, situation.box(course.free[k:])))
+            replies.append(_Reply(goal, slack, own, shift, now.box(course.free[k:])))
         return replies
 
     def _loadings(self, option: Option, course: Course) -> Array:
         """(noises, sides): how each noise that the next reading reveals moves the sides."""
-        situation, model = self.situation, self.situation.model
-        seen, seen_next = (situation.task.seen(situation.stage + step) for step in (0, 1))
+        now, model = self.now, self.now.model
+        seen, seen_next = (now.task.seen(now.stage + step) for step in (0, 1))
         new = [name for name in seen_next if name not in seen and name not in course.altered]
-        effects = model.effects(situation.course([option]).altered, seen, new)
+        effects = model.effects(now.course([option]).altered, seen, new)
         slopes = model.response(course.altered, seen_next).slopes
         matrix = model.design.region.matrix
         if not new:

@@ -95,10 +95,7 @@ class _Steerer:
         task, fitted, metric = self.policy.task, self.policy.fitted, self.policy.aim.metric
         columns, free = fitted.model.design.encoding.columns, domain.option.free
         fixed = [name for name in task.intervened(domain.option.altered) if name not in free]
-        altered = [*free, *fixed]
-        forecast = fitted.system(altered).forecast(
-            fitted.places(task.context), fitted.places(altered), self.left
-        )
+        forecast, noise = fitted.outlook(altered := (*free, *fixed), self.left)
         settings = task.baseline(self.contexts) | domain.option.fixed | dict.fromkeys(free, 0.0)
         idle = (
             self.left * np.array([columns[name].mean for name in task.goal.names])
@@ -113,7 +110,7 @@ class _Steerer:
             (domain.low, domain.high),
             np.array([self.policy.units[name] for name in free]),
         )
-        return Optimum(points, -(miss + self._variance(altered))[:, None])
+        return Optimum(points, -(miss + np.square(noise @ metric.T).sum())[:, None])
 
     def _features(self, values: dict[str, Any]) -> Array:
         design, n = self.policy.fitted.model.design, len(self.contexts)
@@ -122,10 +119,3 @@ class _Steerer:
             for name, value in values.items()
         }
         return np.hstack([np.empty((n, 0)), *(design.features(*pair) for pair in encoded.items())])
-
-    def _variance(self, altered: list[str]) -> float:
-        """Of one round's outcomes, which no later round can make up for in the last."""
-        model, names = self.policy.fitted.model, list(self.policy.task.goal.names)
-        effects = model.effects(altered, (), names)
-        raw = [effects.columns[n] * model.design.encoding.columns[n].scale for n in names]
-        return float(np.square(effects.split(np.hstack(raw))[1] @ self.policy.aim.metric.T).sum())

@@ -1,19 +1,34 @@
 """The fitted equations of one round as matrices, on the features of all variables in a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from auf_bench.arrays import Array
 from auf_bench.models.linear import LinearEquations
-from auf_bench.models.steering import LinearRounds
+from auf_bench.models.steering import Forecast, LinearRounds
 
 
 @dataclass(frozen=True)
 class FittedRounds:
     model: LinearEquations
+    _outlooks: dict[tuple[tuple[str, ...], int], tuple[Forecast, Array]] = field(
+        default_factory=dict, compare=False
+    )
+
+    def outlook(self, altered: tuple[str, ...], rounds: int) -> tuple[Forecast, Array]:
+        """The forecast when `altered` is set in each round, and how each of one round's noises
+        moves the goal's variables. No later round can make up for that noise in the last."""
+        if (altered, rounds) not in self._outlooks:
+            design, names = self.model.design, list(self.model.design.task.goal.names)
+            places = self.places(design.task.context), self.places(altered)
+            effects = self.model.effects(altered, (), names)
+            raw = [effects.columns[name] * design.encoding.columns[name].scale for name in names]
+            forecast = self.system(altered).forecast(*places, rounds)
+            self._outlooks[altered, rounds] = forecast, effects.split(np.hstack(raw))[1]
+        return self._outlooks[altered, rounds]
 
     @cached_property
     def _places(self) -> dict[str, Array]:

@@ -25,7 +25,7 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Situation:
+class Standpoint:
     """`n` episodes in which the same actions were set. `values` has those and the seen, raw."""
 
     model: LinearGaussian
