@@ -26,7 +26,6 @@ from auf_bench.methods.registry import NO_ACTION, build_method, method_class
 from auf_bench.methods.staging import as_staged, first_decisions, manner, task_for
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import left_alone
-from auf_bench.problem.constraints.faults import refuse_faults
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.objective import Means, Objective
 
@@ -137,7 +136,6 @@ def _of_played(played: Played, objective: Objective) -> Record:
 def _require_on_offer(benchmark: Benchmark, contexts: pd.DataFrame, actions: pd.DataFrame) -> None:
     from auf_bench.benchmarks.oracle import lacks_plan  # planning does without scipy.stats
 
-    refuse_faults(benchmark.task, contexts, actions)
     if (idle := lacks_plan(benchmark, contexts, actions)).any():
         raise InputError(
             f"context {idle.argmax()} is left alone, which is not on offer there: an action with "

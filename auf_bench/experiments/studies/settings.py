@@ -44,7 +44,8 @@ def benchmark_part(reference: str, n_train: int = 0) -> Part:
     """
     benchmark = load_benchmark(reference)
     check_rows(benchmark, n_train)
-    if n_train and (asked := demands(benchmark.task)):
+    asked = demands(benchmark.task) + ["stages"] * benchmark.task.is_staged
+    if n_train and asked:
         keys = listed("a goal that is no polytope" if d == "any-goal" else f"`{d}`" for d in asked)
         raise InputError(
             f"this study is about the highest chance of a polytope within bounds, but {reference} "

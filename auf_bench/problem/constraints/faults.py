@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array, Values
-from auf_bench.errors import InputError
 from auf_bench.problem.actions import Discrete, Interval
 from auf_bench.problem.choices import left_alone, with_baselines
 from auf_bench.problem.conditions import ROUNDING, Condition
@@ -54,14 +53,6 @@ def is_plan(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
     for rows, _ in faults(task, contexts, actions):
         offered = offered & ~rows
     return np.asarray(offered)
-
-
-def refuse_faults(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> None:
-    """Raise an InputError for the first fault of a row that sets anything."""
-    acts = actions.notna().to_numpy().any(axis=1)
-    for rows, fault in faults(task, contexts, actions):
-        if (rows & acts).any():
-            raise InputError(f"in context {(rows & acts).argmax()}, {fault}.")
 
 
 def offers_staying(task: Task, contexts: pd.DataFrame) -> Array:
