@@ -41,9 +41,14 @@ def test_command_prints_what_python_returns(run, offers, table, plan):
     assert done.status == 0 and f"{gain} points (90% interval {low} to {high})" in done.out
 
 
-@pytest.mark.parametrize(("blank", "end"), [("", "\n"), ("", "\n\n\n"), ("NA", "\n")])
-def test_rows_that_are_left_alone_may_be_empty_lines(run, plan, blank, end):
-    assert run("\n".join(["a", *plan.a.fillna(blank)]) + end).out == run(plan).out
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_rows_that_are_left_alone_may_be_empty_lines(run, plan, blank):
+    assert run("\n".join(["a", *plan.a.fillna(blank)]) + "\n").out == run(plan).out
+
+
+def test_spare_empty_line_among_such_rows_is_refused(run, plan):
+    done = run("\n".join(["a", "", *plan.a.fillna("")[:-1], "", ""]))
+    assert done.status == 2 and "has 801 rows, but table.csv has 800" in done.err
 
 
 def test_plan_that_recommend_wrote_is_read_by_its_own_columns(run, cli, table):

@@ -24,16 +24,12 @@ _IN_ORDER = "The plan needs a row for each row of the table, in the same order."
 
 
 def read_plan(path: Path, task: Task, logged: Rows, reading: Reading) -> Table:
-    """In a file of actions alone, a case that is left alone is a blank row, so those may count."""
-    names, lines = list(task.actions), logged.reader.table.frame.index
-    if len((table := read_table(path, names, reading)).frame) >= len(lines):
+    """In a file of actions alone, a case that is left alone is a blank row, so those count where
+    there would be too few rows without them. Then all count: a spare one could be anywhere."""
+    names, count = list(task.actions), len(logged.frame)
+    if len((table := read_table(path, names, reading)).frame) >= count:
         return table
-    whole = read_table(path, names, reading, tidy=False)
-    # Blank rows at the end are spare, unless the table has gaps that the plan may have kept.
-    is_spare = whole.frame.index[len(lines) :].isin(table.frame.index).sum() == 0
-    if is_spare and lines[-1] - lines[0] < len(lines):
-        whole = replace(whole, frame=whole.frame[: len(lines)])
-    return whole if len(whole.frame) == len(lines) else table
+    return read_table(path, names, reading, tidy=False)
 
 
 def planned_actions(task: Task, logged: Rows, plan: Table, reading: Reading) -> NewRows:
@@ -42,8 +38,8 @@ def planned_actions(task: Task, logged: Rows, plan: Table, reading: Reading) -> 
     if len(plan.frame) != len(table.frame):
         raise InputError(
             f"{plan.source} has {len(plan.frame):,} rows, but {table.source} has "
-            f"{len(table.frame):,}. {_IN_ORDER} A row that sets nothing stays in it, best with an "
-            "ID or its context."
+            f"{len(table.frame):,}. {_IN_ORDER} A blank row is one that sets nothing; a column of "
+            "IDs keeps such rows in place."
         )
     found = typed_like(logged, plan, list(task.actions), reading)
     copies = _copies(task, table, plan)
