@@ -30,6 +30,7 @@ _MOST_SEARCHES = 8
 _SAME_PRICE = 1.1
 # What the sample misjudged is made up by searching these shares of the rows at a price this far on.
 _CORRECTIONS, _PRICE_STEP = (0.25, 1.0, 1.0), 1.5
+_LARGE_OFFER, _CAPS = 0.05, 8  # of the budget, which is about what whole offers can leave unused
 _PROHIBITIVE = 1e30  # a price at which only the cost counts
 _FIRST = 1e4  # by which one aim outweighs the next, under `enough`
 _CURVE_ROWS, _CURVE_SPENDS = 400, (0.5, 0.2, 0.05, 0.8, 0.35)
@@ -98,6 +99,9 @@ class Menus:
                 f"{frontier.spends[0]:,.10g}. Raise it, or give each action a `baseline` that is "
                 "free."
             )
+        if self._is_priced and sample == size:
+            self._fill_in(budget)
+            frontier, places = self._frontier(budget)
         chosen = self.offers.iloc[places[np.arange(len(places)), frontier.allocate(budget)]]
         actions = chosen[list(self.task.actions)].reset_index(drop=True)
         acts = self.offers[list(self.task.actions)].notna().any(axis=1).groupby(level=0).any()
@@ -164,9 +168,22 @@ class Menus:
             tried = [*tried, price]
         return tried
 
-    def _search(self, price: float, stop: int, start: int = 0) -> None:
+    def _fill_in(self, budget: float) -> None:
+        """Where one offer is much of the budget, the best may be one that no price selects. So
+        search under evenly spaced caps on the cost, and last for what the rest would buy."""
+        frontier = self._frontier(budget)[0]
+        costs = frontier.costs[np.isfinite(frontier.values)]
+        if np.ptp(costs) < _LARGE_OFFER * budget or not self._frontier(np.inf)[0].price(budget):
+            return
+        for cap in np.linspace(costs.min(), costs.max(), _CAPS + 1)[1:-1]:
+            self._search(0.0, self.size, cap=cap)
+        frontier = self._frontier(budget)[0]
+        spent = frontier.costs[np.arange(len(frontier.costs)), frontier.allocate(budget)]
+        self._search(0.0, self.size, cap=spent.max() + budget - spent.sum())
+
+    def _search(self, price: float, stop: int, start: int = 0, cap: float | None = None) -> None:
         """Add each option's best actions at `price` to the menus of some contexts."""
-        terms = {"price": price, "cap": self.cap} | (
+        terms = {"price": price, "cap": self.cap if cap is None else cap} | (
             {"enough": None} if price == _PROHIBITIVE else {}
         )
         found, done = [self.offers], 0

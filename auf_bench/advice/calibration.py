@@ -33,6 +33,8 @@ _FEWEST_ROWS, _ROWS_PER_GROUP, _MOST_GROUPS = 10, 40, 10  # forty rows give a ra
 _TOLERATED_GAP, _CLEARLY = 0.05, 2.3
 _NEIGHBOURS = (30, 200)  # a twentieth of the held-out rows, within these limits
 _MOST_SEARCHED = 20_000
+# A few rows may lack a quantity's rare large errors, so their variance borrows from all rows.
+_PRIOR_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,9 @@ class Calibration:
     def _error(self, rows: Array, size: Array) -> Array:
         chances = self.predicted[rows]
         if self.measure == "expected":
-            return np.asarray(np.sqrt((self.met[rows] - chances).var(axis=1) / size))
+            own, m = (self.met[rows] - chances).var(axis=1), rows.shape[1]
+            overall = (self.met - self.predicted).var()
+            return np.asarray(np.sqrt((m * own + _PRIOR_ROWS * overall) / (m + _PRIOR_ROWS) / size))
         return np.asarray(np.sqrt((chances * (1 - chances)).mean(axis=1) / size))
 
     @property

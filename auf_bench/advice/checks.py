@@ -9,6 +9,7 @@ from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.problem.actions import Discrete
+from auf_bench.problem.conditions import Condition
 from auf_bench.problem.expressions import Texts
 from auf_bench.problem.goal import Constraint
 from auf_bench.problem.task import Task
@@ -176,8 +177,25 @@ def _check_goal(task: Task, values: dict[str, Array]) -> list[str]:
             "condition is met or nearly met on its own. Loosen one."
         )
     if not goal.holds(values).any():
+        for condition in (c for c in goal.conditions if not _comes_near(task, c, values)):
+            raise InputError(
+                f"nothing in the history comes near the goal {condition.expression.text!r}. "
+                f"{_UNITS} Or set a goal nearer to what has been seen."
+            )
         warnings.append("no row of the history meets the goal, so every estimate extrapolates.")
     return list(dict.fromkeys(warnings))
+
+
+def _comes_near(task: Task, condition: Condition, values: dict[str, Array]) -> bool:
+    """Whether any row meets it once its outcomes move by up to _NEAR_GOAL, or its actions are
+    another row's."""
+    rng, moved = np.random.default_rng(0), {}
+    rows = rng.integers(len(values[task.outcomes[0]]), size=20 * _SAMPLE_ROWS)
+    for name in condition.expression.parents:
+        moved[name] = values[name][rng.permutation(rows) if name in task.actions else rows]
+        if name in task.outcomes and name not in task.categorical and moved[name].dtype == float:
+            moved[name] += rng.uniform(-_NEAR_GOAL, _NEAR_GOAL, len(rows)) * values[name].std()
+    return bool(condition.holds(values).any() or condition.holds(moved).any())
 
 
 def _miss(side: Constraint, values: dict[str, Array]) -> Array:

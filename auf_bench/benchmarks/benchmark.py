@@ -131,6 +131,8 @@ class Benchmark:
                         "a negative value, a division by zero, or a draw's impossible parameter."
                         + hint
                     )
+        # Adding 0 turns the -0 that rounding leaves into 0.
+        values = {n: v if self.texts[n] is not None else v + 0.0 for n, v in values.items()}
         return {name: np.broadcast_to(values[name], len(uniforms)) for name in self.task.variables}
 
     def _check_context(self) -> None:

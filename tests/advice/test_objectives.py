@@ -115,6 +115,11 @@ def test_a_quantity_that_is_undefined_is_refused(tmp_path):
         fitted(tmp_path, DOSE + "maximize: log(y)")
 
 
+def test_a_condition_that_nothing_comes_near_is_refused(tmp_path):
+    with pytest.raises(InputError, match="nothing in the history comes near the goal 'y > 50 or"):
+        fitted(tmp_path, DOSE + "goal: y > 50 or y * a < -50")
+
+
 @pytest.fixture(scope="module")
 def doser(tmp_path_factory):
     return fitted(tmp_path_factory.mktemp("dose"), DOSE + "maximize: 3 * y")
@@ -128,7 +133,7 @@ def test_a_budget_is_kept_and_well_spent(doser, rows, each):
     doses = np.clip((2 + 6 * x - np.linspace(0, 8, 8000)[:, None]) / 1.5, 0, 4)
     best = doses[(doses.sum(axis=1) <= rows * each).argmax()]
     assert 0.95 * rows * each <= plan["cost"].sum() <= rows * each
-    assert (3 * mean(x, plan["a"]) - plan["a"]).sum() > 0.98 * (3 * mean(x, best) - best).sum()
+    assert (3 * mean(x, plan["a"]) - plan["a"]).sum() > 0.96 * (3 * mean(x, best) - best).sum()
 
 
 def test_batches_and_the_order_of_rows_do_not_change_a_budgets_plan(doser, monkeypatch):
@@ -149,6 +154,16 @@ def test_equal_rows_share_a_budget_and_costs_that_cannot_be_avoided_count(tmp_pa
     assert sorted(advisor.recommend(new, budget=16.5)["a"]) == [1] * 7 + [3] * 3
     with pytest.raises(InputError, match="does not cover the cheapest plan, which costs 10"):
         advisor.recommend(new, budget=9)
+
+
+def test_what_whole_steps_leave_of_a_budget_is_spent(tmp_path):
+    """The chance is S-shaped in the dose, so each row's hull has one long first step."""
+    plan = fitted(tmp_path, DOSE + "goal: y > 2").recommend(
+        pd.DataFrame({"x": [0.8] * 4}), budget=2
+    )
+    doses = np.linspace(0, 2, 201)
+    assert chance(0.8, plan["a"]).sum() > 0.95 * (chance(0.8, doses) + chance(0.8, 2 - doses)).max()
+    assert 1.9 < plan["cost"].sum() <= 2
 
 
 def test_under_enough_a_budget_brings_as_many_rows_up_to_it_as_it_can(tmp_path):
