@@ -43,9 +43,9 @@ def by_history(
     done = done.reset_index(drop=True).reindex(seen.index)[list(task.done(stage))]
     for earlier in range(1, stage):
         done = with_baselines(task.at(earlier), seen, done)
-    first, copies = _distinct(pd.concat([seen, done], axis=1, ignore_index=True))
+    first, copies = distinct_rows(pd.concat([seen, done], axis=1, ignore_index=True))
     is_set = done.iloc[first].notna()
-    patterns = _distinct(is_set)[1]
+    patterns = distinct_rows(is_set)[1]
     parts, order = [], []
     for group in (np.flatnonzero(patterns == pattern) for pattern in np.unique(patterns)):
         altered = done.loc[:, is_set.iloc[group[0]].to_numpy(bool)]
@@ -55,7 +55,7 @@ def by_history(
     return taken(joined(parts), np.argsort(np.concatenate(order))[copies])
 
 
-def _distinct(table: pd.DataFrame) -> tuple[Array, Array]:
+def distinct_rows(table: pd.DataFrame) -> tuple[Array, Array]:
     """The first of each set of equal rows, and the set of each row."""
     keys = pd.util.hash_pandas_object(table, index=False) if table.shape[1] else [0] * len(table)
     return np.unique(keys, return_index=True, return_inverse=True)[1:]

@@ -27,8 +27,7 @@ def fit(tmp_path_factory):
         return CmeChain(nonlinear=nonlinear).fit(task, rows, np.random.default_rng(0))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(induction, "_MOST_EPISODES", 400)
-        patch.setattr(induction, "_FEWEST_EPISODES", 400)
+        patch.setattr(induction, "_EPISODES", 400)
         yield fitted
 
 

@@ -13,7 +13,7 @@ from auf_bench.decide.selection import select
 from auf_bench.methods.base import HeldOut
 from auf_bench.methods.chain.estimates import Estimates, Outlook
 from auf_bench.methods.chain.network import Learner
-from auf_bench.methods.chain.report import merit_of_staying, note_leverage, reported
+from auf_bench.methods.chain.report import least_gain, note_leverage, reported
 from auf_bench.methods.chain.search import ChainScorer
 from auf_bench.methods.chain.simulation import MOST_DRAWS
 from auf_bench.problem.choices import left_alone
@@ -81,7 +81,8 @@ class ChainPolicy:
         candidates = self._search(contexts, limit, objective)
         actions, best, _ = select(candidates, stay=-np.inf)
         active, passive = self._outlooks(contexts, actions)
-        stay = merit_of_staying(self.learner.history, (active, passive), self.estimates.caution)
+        error = active.gain_over(passive, objective)[1] * self.estimates.caution
+        stay = objective.merit(*passive.means) + least_gain(self.learner.history, error)
         actions = select(candidates, np.where(candidates.feasible.may_stay, stay, -np.inf)).actions
         chosen = active.where(actions.notna().any(axis=1).to_numpy(), passive)
         decisions = self._report(contexts, actions, chosen, passive)

@@ -18,13 +18,15 @@ _BEYOND = 1.5  # times the largest posterior variance at a training row
 Outlooks = tuple[Outlook, Outlook]  # with the actions, and without
 
 
-def merit_of_staying(history: History, outlooks: Outlooks, caution: bool) -> Array:
-    """The merit that the actions have to exceed."""
-    (active, passive), objective = outlooks, history.task.objective
-    unclear = _CLEARANCE * active.gain_over(passive, objective)[1] * caution
-    unit = objective.unit(history.quantities)
-    margin = unclear.clip(_NO_GAIN * unit, _LARGE_GAIN * unit) * objective.weighs_benefit
-    return np.asarray(objective.merit(*passive.means) + margin)
+def least_gain(history: History, error: Array, share: float = 1.0) -> Array:
+    """What actions have to gain over doing nothing, given the standard `error` of that gain.
+
+    `share` is the part of the whole benefit that they decide.
+    """
+    objective = history.task.objective
+    unit = share * objective.unit(history.quantities)
+    margin = (_CLEARANCE * error).clip(_NO_GAIN * unit, _LARGE_GAIN * unit)
+    return np.asarray(margin * objective.weighs_benefit)
 
 
 def note_leverage(notes: Array, rows: Array, name: str, leverage: Array) -> None:

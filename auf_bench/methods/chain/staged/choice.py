@@ -10,11 +10,10 @@ from auf_bench.arrays import Array, Values
 from auf_bench.decide.search import SimulatedScorer, search
 from auf_bench.decide.selection import select
 from auf_bench.methods.chain.estimates import Outlook
-from auf_bench.methods.chain.report import merit_of_staying
+from auf_bench.methods.chain.report import least_gain
 from auf_bench.methods.chain.staged.dynamics import Dynamics
 from auf_bench.methods.chain.staged.lookahead import Later, Situation, standardised
 from auf_bench.methods.chain.staged.states import States, stage_count
-from auf_bench.methods.chain.staged.values import FUNCTIONS
 from auf_bench.methods.chain.uncertainty import Errors
 from auf_bench.methods.chain.units import raw_name
 from auf_bench.numerics.evolution import Effort
@@ -24,9 +23,8 @@ from auf_bench.problem.choices import left_alone
 from auf_bench.problem.feasible import FeasibleSet, Limit
 from auf_bench.problem.objective import Means
 
-_FEW_STAGES = 4  # in a longer episode, later stages make up for what a quick search misses
-
-ByStage = dict[int, Later]  # what follows each unrolled stage but the last
+# Beyond these, a stage is searched quickly, and later ones make up for what that misses.
+_FEW_STAGES, _FEW_ACTIONS = 4, 2
 
 
 class Precision(NamedTuple):
@@ -38,21 +36,14 @@ class Precision(NamedTuple):
 
 FINE = Precision((16, 32, 128, 1024))
 _USUAL = Precision((16, 16, 32, 256))
-_QUICK = Precision((8, 8, 8, 64), False)
+QUICK = Precision((8, 8, 8, 64), False)
 
 
 def precision_at(states: States) -> Precision:
     """For a stage that thousands of episodes reach."""
-    count = stage_count(states.task)
-    return _USUAL if count <= _FEW_STAGES or states.number == count else _QUICK
-
-
-class Choice(NamedTuple):
-    """A row for each episode. `is_closed` where no option is open."""
-
-    actions: pd.DataFrame
-    prospects: Array
-    is_closed: Array
+    count, options = stage_count(states.task), states.task.at(states.stage).options
+    is_small = count <= _FEW_STAGES and all(len(o.free) <= _FEW_ACTIONS for o in options)
+    return _USUAL if is_small or states.number == count else QUICK
 
 
 def situations(dynamics: Dynamics, states: States) -> Iterator[tuple[Array, Situation]]:
@@ -67,54 +58,46 @@ def feasible_set(dynamics: Dynamics, states: States, limit: Limit | None) -> Fea
     return FeasibleSet(part, states.contexts, history.options(part), ranges, limit)
 
 
-def outlook(dynamics: Dynamics, prospects: Array) -> Outlook:
-    none, errors = np.zeros((len(prospects), 0)), {}
+def outlook(
+    situation: Situation, actions: pd.DataFrame, later: Later | None, precision: Precision
+) -> Outlook:
+    dynamics, step, n = situation.dynamics, (actions, later, precision.draws[-1]), len(actions)
+    means, deviations, errors = situation.estimates(*step), situation.deviations(*step), {}
     for measure in dynamics.task.objective.measures:
-        errors[measure] = Errors(prospects[:, 1:, Means._fields.index(measure)], none, none)
-    chance, expected, cost = prospects[:, 0].T
-    n_rows = np.full(len(prospects), dynamics.network.rows_per_law)
-    return Outlook(Means(chance.clip(0, 1), expected, cost), errors, n_rows)
+        part = Means._fields.index(measure)
+        regression = np.full((n, 1), later.error[part] if later else 0.0)
+        errors[measure] = Errors(deviations[..., part], np.empty((n, 0)), regression)
+    n_rows = np.full(n, dynamics.network.rows_per_law)
+    return Outlook(Means(means[:, 0].clip(0, 1), *means.T[1:]), errors, n_rows)
 
 
 def chosen(
-    dynamics: Dynamics, states: States, values: ByStage, limit: Limit | None, precision: Precision
-) -> Choice:
-    n, part, later = len(states), dynamics.task.at(states.stage), values.get(states.number)
-    found = Choice(left_alone(part, n), np.empty((n, 1 + FUNCTIONS, 3)), np.empty(n, dtype=bool))
-    for rows, situation in situations(dynamics, states):
-        actions, found.prospects[rows], found.is_closed[rows] = _choice(
-            situation, later, limit, precision
-        )
-        for name in part.actions:
-            found.actions.loc[rows, name] = actions[name].to_numpy()
-    return found
-
-
-def valued(
-    dynamics: Dynamics, states: States, actions: pd.DataFrame, values: ByStage, precision: Precision
-) -> Array:
-    """The prospects of each state under its row of `actions`."""
-    (first, copies), later = states.distinct(actions), values.get(states.number)
-    found = np.empty((len(first), 1 + FUNCTIONS, 3))
-    for rows, situation in situations(dynamics, states.take(first)):
-        found[rows] = situation.prospects(actions.iloc[first[rows]], later, precision.draws[-1])
-    return found[copies]
-
-
-def _choice(
     situation: Situation, later: Later | None, limit: Limit | None, precision: Precision
-) -> Choice:
-    dynamics, draws = situation.dynamics, precision.draws[-1]
+) -> tuple[pd.DataFrame, Array]:
+    """The actions, and where no option is open."""
+    dynamics, objective, draws = (
+        situation.dynamics,
+        situation.dynamics.task.objective,
+        precision.draws[-1],
+    )
     feasible = feasible_set(dynamics, situation.states, limit)
     candidates = search(_Scorer(situation, later, precision), feasible)
     actions, best, _ = select(candidates, stay=-np.inf)
-    acting = situation.prospects(actions, later, draws)
-    waiting = situation.prospects(left_alone(situation.part, len(actions)), later, draws)
-    outlooks = outlook(dynamics, acting), outlook(dynamics, waiting)
-    stay = merit_of_staying(dynamics.history, outlooks, dynamics.caution)
-    actions = select(candidates, np.where(feasible.may_stay, stay, -np.inf)).actions
-    acts = actions.notna().any(axis=1).to_numpy()
-    return Choice(actions, np.where(acts[:, None, None], acting, waiting), np.isinf(best))
+    alone = left_alone(situation.part, len(actions))
+    waiting = objective.merit(*situation.estimates(alone, later, draws).T)
+    # The gain's error is worked out only where it can decide.
+    share, error = 1 / (dynamics.task.rounds or 1), np.zeros(len(actions))
+    least, most = least_gain(dynamics.history, np.array([0, np.inf]), share)
+    unclear = (best > waiting + least) & (best <= waiting + most) & dynamics.caution
+    if unclear.any():
+        gaps = np.subtract(
+            *(situation.deviations(a[unclear], later, draws) for a in (actions, alone))
+        )
+        error[unclear] = objective.benefit(gaps[..., 0], gaps[..., 1]).std(axis=1)
+    stay = np.where(
+        feasible.may_stay, waiting + least_gain(dynamics.history, error, share), -np.inf
+    )
+    return select(candidates, stay).actions, np.isinf(best)
 
 
 class _Scorer(SimulatedScorer):

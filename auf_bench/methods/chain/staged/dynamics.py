@@ -140,6 +140,10 @@ class Dynamics:
         return self.history.task
 
     @cached_property
+    def lags(self) -> dict[str, str]:
+        return self.task.lags
+
+    @cached_property
     def decoders(self) -> dict[str, Decoder]:
         history, rows = self.history, self.history.data.frame
         return {

@@ -26,16 +26,17 @@ _ROUNDING = 1e-9  # in standard deviations
 
 @dataclass(frozen=True)
 class Ending:
-    """The goal, when the variables along `route` are still to be simulated."""
+    """The goal after so many `rounds`, when the variables along `route` are yet to be simulated."""
 
     dynamics: Dynamics
+    rounds: int
     route: tuple[str, ...]
 
     def judged(self, raw: Values, values: Values) -> dict[str, Array]:
         """What the goal is judged on: with rounds, the means, of which `raw` is the last term."""
-        if not (rounds := self.dynamics.task.rounds):
+        if not self.dynamics.task.rounds:
             return dict(raw)
-        return {name: (values[total_name(name)] + last) / rounds for name, last in raw.items()}
+        return {name: (values[total_name(name)] + last) / self.rounds for name, last in raw.items()}
 
     def window(self, name: str, values: Values) -> "_Room | None":
         sides = [side for side in self.dynamics.task.goal.constraints if self._last(side) == name]
@@ -114,7 +115,7 @@ class _Room:
         dynamics, ends = self.ending.dynamics, {True: list[Array](), False: list[Array]()}
         decoder, at_zero = dynamics.decoders[self.name], self._with(np.zeros((1, 1, 1)))
         for side in self.sides:
-            slope = side.weights.get(Term(self.name), 0.0) / (dynamics.task.rounds or 1)
+            slope = side.weights.get(Term(self.name), 0.0) / self.ending.rounds
             if not slope:  # the side excludes one value, which has no chance
                 continue
             outwards = np.sign(slope) * (-1 if side.strict else 1)

@@ -1,34 +1,26 @@
 """Backward induction on simulated episodes, which learns the value functions once.
 
-1. Episodes are played at random. From the last stage back, each of their states gets its best
-   choice given the next stage's values, and the results are regressed on the states.
-2. More episodes are played by the policy that this gives. From the last stage back, the choices of
-   both sets are valued and regressed again.
+1. Episodes are explored. From the last stage back, each of their states gets its best choice
+   given the next stage's values, and what that leads to is regressed on the states.
+2. More episodes are played by the policy that this gives. From the last stage back, all choices
+   so far are valued and regressed again. This is done _PLAYS times.
 
-The second pass is exact where the policy goes, and takes no maximum. So the regressions' errors,
+The second step adds states where the policy goes, and takes no maximum. So the regressions' errors,
 which a maximum seeks out, do not add up over the stages into a promise.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array
-from auf_bench.decide.search import Optimum, search
-from auf_bench.decide.selection import select
-from auf_bench.methods.chain.staged.choice import (
-    ByStage,
-    chosen,
-    feasible_set,
-    precision_at,
-    situations,
-    valued,
-)
+from auf_bench.methods.chain.staged.choice import chosen, precision_at, situations
 from auf_bench.methods.chain.staged.dynamics import Dynamics
-from auf_bench.methods.chain.staged.lookahead import Later, standardised
+from auf_bench.methods.chain.staged.exploring import Explorer
+from auf_bench.methods.chain.staged.lookahead import Later, Situation
 from auf_bench.methods.chain.staged.states import (
     States,
     features,
@@ -37,76 +29,126 @@ from auf_bench.methods.chain.staged.states import (
     total_names,
 )
 from auf_bench.methods.chain.staged.values import ValueFunction
-from auf_bench.numerics.scales import stretched, unstretched
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
-from auf_bench.problem.feasible import Domain, Limit
+from auf_bench.problem.feasible import Limit
 
-_STATES, _FEWEST_EPISODES, _MOST_EPISODES = 8192, 1024, 2048  # in each pass
-_IDLE_SHARE = 0.3  # of the random episodes leave some stages alone
+_EPISODES = 1024  # are explored, and as many are played in all
+_PLAYS = 2
+_STATES_FOR_ERRORS = 512
+
+ByStage = dict[int, Later]  # what follows each unrolled stage but the last
+
+
+@dataclass(frozen=True)
+class _Solved:
+    """Distinct states with their actions, and how many episodes reached each."""
+
+    situation: Situation
+    actions: pd.DataFrame
+    counts: Array
+
+    def points(self, names: tuple[str, ...]) -> Array:
+        n, at = len(self.counts), self.situation
+        columns = (np.broadcast_to(c[:, 0], (n, 1)) for c in features(at.dynamics, names, at.known))
+        return np.hstack([np.empty((n, 0)), *columns])
+
+    def means(self, later: Later | None) -> Array:
+        return self.situation.estimates(self.actions, later, self._draws) if later else self._final
+
+    def deviations(self, later: Later | None, some: slice) -> Array:
+        return self.situation.deviations(self.actions[some], later, self._draws)
+
+    def left_alone(self) -> "_Solved":
+        return replace(self, actions=left_alone(self.situation.part, len(self.counts)))
+
+    @cached_property
+    def _final(self) -> Array:
+        return self.situation.estimates(self.actions, None, self._draws)
+
+    @property
+    def _draws(self) -> int:
+        return precision_at(self.situation.states).draws[-1]
 
 
 @dataclass(frozen=True)
 class Induction:
-    """`limits` has an entry for each stage of one round."""
+    """`limits` has an entry for each stage of one round. `run` fills the rest."""
 
     dynamics: Dynamics
     limits: Sequence[Limit] | None
+    going_on: ByStage = field(default_factory=dict)
+    solved: dict[int, list[_Solved]] = field(default_factory=dict)
 
-    def values(self) -> tuple[ByStage, ByStage]:
+    def run(self) -> tuple[ByStage, ByStage]:
         """What follows each stage if the policy goes on, and if nothing more is altered."""
-        count, going_on, idle = stage_count(self.dynamics.task), ByStage(), ByStage()
-        if count == 1:
-            return going_on, idle
-        n = int(np.clip(_STATES // (count - 1), _FEWEST_EPISODES, _MOST_EPISODES))
-        explorer = _Explorer.of(self.dynamics, n, self._rng("explore"))
-        explored, best = self._played(n, partial(self._explore, explorer), "random")[0], {}
-        for number in range(count, 1, -1):
-            best[number], prospects = self._choose(explored[number], going_on)
-            going_on[number - 1] = self._regressed(explored[number], prospects)
-        played, taken = self._played(n, lambda states: self._choose(states, going_on)[0], "planned")
-        for number in range(count, 1, -1):
-            states = explored[number].joined(played[number])
-            actions = pd.concat([best[number], taken[number]], ignore_index=True)
-            alone = left_alone(self.dynamics.task.at(states.stage), len(states))
-            for values, table in ((going_on, actions), (idle, alone)):
-                prospects = valued(self.dynamics, states, table, values, precision_at(states))
-                values[number - 1] = self._regressed(states, prospects)
-        return going_on, idle
+        backwards, idle = range(stage_count(self.dynamics.task), 1, -1), ByStage()
+        if not backwards:
+            return self.going_on, idle
+        explorer = Explorer.of(self.dynamics, _EPISODES, self._rng("explorer"))
+        explored = self._played(_EPISODES, lambda s: explorer.actions(s, self._limit(s)), 0)
+        for number in backwards:
+            self._solve(explored[number])
+            self.going_on[number - 1] = self._regressed(self.solved[number], self.going_on)
+        for play in range(1, _PLAYS + 1):
+            known = {number: len(batches) for number, batches in self.solved.items()}
+            self._played(_EPISODES // _PLAYS, self._solve, play)
+            for number in backwards:
+                batches, before = self.solved[number], self.going_on[number - 1]
+                later = self._regressed(batches, self.going_on, play == _PLAYS)
+                self.going_on[number - 1] = _revised(before, later, batches[known[number] :])
+        for number in backwards:
+            idle[number - 1] = self._regressed(
+                [b.left_alone() for b in self.solved[number]], idle, True
+            )
+        return self.going_on, idle
 
     def _played(
-        self, n: int, policy: Callable[[States], pd.DataFrame], name: str
-    ) -> tuple[dict[int, States], dict[int, pd.DataFrame]]:
-        """Each stage's states and actions in n episodes, which open as past rows did."""
-        task, data, rng = self.dynamics.task, self.dynamics.history.data, self._rng(name)
+        self, n: int, policy: Callable[[States], pd.DataFrame], stream: int
+    ) -> dict[int, States]:
+        """Each stage's states in n episodes, which open as past rows did."""
+        task, data, rng = self.dynamics.task, self.dynamics.history.data, self._rng("play", stream)
         rows = rng.choice(len(data), n, p=data.weights / data.weights.sum())
         table = data.frame.iloc[rows][list(task.context)].reset_index(drop=True)
         states = {1: States(task, 1, table.assign(**dict.fromkeys(total_names(task), 0.0)))}
-        actions = {1: policy(states[1])}
+        actions = policy(states[1])
         for number in range(2, stage_count(task) + 1):
             tables = (
-                situation.advanced(actions[number - 1].iloc[rows], rng).set_axis(rows)
+                situation.advanced(actions.iloc[rows].reset_index(drop=True), rng).set_axis(rows)
                 for rows, situation in situations(self.dynamics, states[number - 1])
             )
             states[number] = States(task, number, pd.concat(tables).sort_index())
-            actions[number] = policy(states[number])
-        return states, actions
+            actions = policy(states[number])
+        return states
 
-    def _explore(self, explorer: "_Explorer", states: States) -> pd.DataFrame:
-        feasible = feasible_set(self.dynamics, states, self._limit(states))
-        stays = explorer.rng.random(len(states)) < explorer.idleness
-        return select(search(explorer, feasible), np.where(stays, np.inf, -np.inf)).actions
+    def _solve(self, states: States) -> pd.DataFrame:
+        """The best actions, which are kept in `solved` too."""
+        (first, copies), later = states.distinct(), self.going_on.get(states.number)
+        counts, tables = np.bincount(copies), []
+        for rows, situation in situations(self.dynamics, states.take(first)):
+            actions = chosen(situation, later, self._limit(states), precision_at(states))[0]
+            self.solved.setdefault(states.number, []).append(
+                _Solved(situation, actions, counts[rows])
+            )
+            tables.append(actions.set_axis(rows))
+        return pd.concat(tables).loc[copies].reset_index(drop=True)
 
-    def _choose(self, states: States, values: ByStage) -> tuple[pd.DataFrame, Array]:
-        (first, copies), limit = states.distinct(), self._limit(states)
-        choice = chosen(self.dynamics, states.take(first), values, limit, precision_at(states))
-        return choice.actions.iloc[copies].reset_index(drop=True), choice.prospects[copies]
-
-    def _regressed(self, states: States, prospects: Array) -> Later:
+    def _regressed(
+        self, batches: Sequence[_Solved], values: ByStage, with_errors: bool = False
+    ) -> Later:
+        """The values of a stage's states, given the `values` of the next one's."""
+        states, counts = batches[0].situation.states, np.concatenate([b.counts for b in batches])
         names = relevant(self.dynamics, states.stage)
-        columns = features(self.dynamics, names, standardised(self.dynamics, states.table))
-        rng = self._rng("values", states.number, len(states))
-        return Later(names, ValueFunction.fit(columns, prospects, rng))
+        later, before = values.get(states.number), values.get(states.number - 1)
+        points = [batch.points(names) for batch in batches]
+        means = np.vstack([batch.means(later) for batch in batches])
+        start = before.value if before else self._rng("values", states.number)
+        value = ValueFunction.fit(np.vstack(points), means, counts, start)
+        if with_errors:
+            some = slice(None, None, -(-len(counts) // _STATES_FOR_ERRORS))
+            deviations = np.vstack([batch.deviations(later, some) for batch in batches])
+            value = value.with_deviations(np.vstack([part[some] for part in points]), deviations)
+        return Later(names, value, np.zeros(3))
 
     def _limit(self, states: States) -> Limit | None:
         return self.limits[states.stage - 1] if self.limits else None
@@ -115,37 +157,12 @@ class Induction:
         return rng_for(self.dynamics.network.seed, *names)
 
 
-@dataclass(frozen=True)
-class _Explorer:
-    """A scorer that chooses at random. Each episode keeps more or less closely to a `habit` for
-    each action, since a goal may need the same push in every round."""
+def _revised(before: Later, after: Later, fresh: Sequence[_Solved]) -> Later:
+    """`after`, with half of what it differs by from `before` in the `fresh` states as its error.
 
-    dynamics: Dynamics
-    habits: dict[str, Array]
-    steadiness: Array
-    idleness: Array
-    rng: np.random.Generator
-
-    @classmethod
-    def of(cls, dynamics: Dynamics, n: int, rng: np.random.Generator) -> "_Explorer":
-        names = [name for name in dynamics.history.order if name in dynamics.task.actions]
-        idleness = (1.5 * rng.random(n)) * (rng.random(n) < _IDLE_SHARE)
-        return cls(dynamics, {name: rng.random(n) for name in names}, rng.random(n), idleness, rng)
-
-    def best(self, domain: Domain) -> Optimum:
-        (n, k), free = domain.low.shape, domain.option.free
-        habits = np.reshape([self.habits[name] for name in free], (k, n)).T
-        is_steady = self.rng.random(n) < self.steadiness
-        unit = np.where(is_steady[:, None], habits, self.rng.random((n, k)))
-        # Some land on the bounds, where the best action so often is.
-        unit = (1.1 * unit - 0.05).clip(0, 1)
-        widths = np.array([self.dynamics.history.widths.get(name, 0.0) for name in free])
-        between = stretched(domain.low, widths) * (1 - unit) + stretched(domain.high, widths) * unit
-        points, is_allowed = unstretched(between, widths)[:, None], np.full((n, 1), True)
-        if domain.restriction:
-            starts = domain.restriction.starts
-            tried = np.hstack([points, starts[:, self.rng.permutation(starts.shape[1])[:4]]])
-            points, is_allowed = domain.restriction(np.arange(n), tried)
-        pick = np.arange(n), is_allowed.argmax(axis=1)
-        merit = np.where(is_allowed[pick], self.rng.random(n), -np.inf)
-        return Optimum(points[pick], merit[:, None])
+    Those states were new to `before`, so the whole difference is about the error of that one. Half
+    is taken since `after` has seen them, and since it is always averaged over many states.
+    """
+    points, counts = np.vstack([b.points(after.names) for b in fresh]), [b.counts for b in fresh]
+    squares = (after.value.at(points) - before.value.at(points)) ** 2
+    return replace(after, error=np.sqrt(np.average(squares, 0, np.concatenate(counts))) / 2)

@@ -31,16 +31,17 @@ from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import by_altered_set, with_baselines
 from auf_bench.problem.task import Task
 
-_BLOCK_POINTS, _LEVERAGE_DRAWS = 8192, 8
-_LEAST_DRAWS, _DRAWS_PER_FUNCTION = 8, 8  # an estimate has 8 times the draws of a deviation
+_BLOCK_POINTS, _LEVERAGE_DRAWS = 32_768, 8
+_FEWER, _LEAST_DRAWS = 16, 8  # deviations share their noise, so each needs fewer draws
 
 
 @dataclass(frozen=True)
 class Later:
-    """The next stage's value function, and the variables of the state that it takes."""
+    """The next stage's value function, the variables that it takes, and its standard errors."""
 
     names: tuple[str, ...]
     value: ValueFunction
+    error: Array
 
 
 def standardised(dynamics: Dynamics, table: pd.DataFrame | Values) -> dict[str, Array]:
@@ -101,21 +102,25 @@ class Situation:
                 found[index, part] += values.mean(axis=2)
         return found
 
-    def prospects(self, actions: pd.DataFrame, later: Later | None, draws: int) -> Array:
-        """(n, 1 + FUNCTIONS, 3) under a row of `actions` each."""
-        found = np.empty((len(actions), 1 + FUNCTIONS, 3))
-        fewer = max(draws // _DRAWS_PER_FUNCTION, _LEAST_DRAWS)
-        for rows, values in self._cases(actions):
-            found[rows, :1] = self.means(rows, values, later, draws).transpose(1, 2, 0)
-            drawn = self.means(rows, values, later, fewer, True).transpose(1, 2, 0)
-            found[rows, 1:] = drawn - drawn.mean(axis=1, keepdims=True)
+    def estimates(self, actions: pd.DataFrame, later: Later | None, draws: int) -> Array:
+        """(rows, 3): `means` under a row of `actions` for each episode in their index."""
+        found = np.empty((len(actions), 3))
+        for places, rows, values in self._cases(actions):
+            found[places] = self.means(rows, values, later, draws)[..., 0].T
         return found
+
+    def deviations(self, actions: pd.DataFrame, later: Later | None, draws: int) -> Array:
+        """(rows, FUNCTIONS, 3): how those `estimates` move under each draw of the mechanisms."""
+        found, fewer = np.empty((len(actions), FUNCTIONS, 3)), max(draws // _FEWER, _LEAST_DRAWS)
+        for places, rows, values in self._cases(actions):
+            found[places] = self.means(rows, values, later, fewer, True).transpose(1, 2, 0)
+        return found - found.mean(axis=1, keepdims=True)
 
     def leverages(self, actions: pd.DataFrame) -> Iterator[tuple[str, Array, Array]]:
         """For each variable up to the next stage, and some rows: how far out its parents lie."""
         dynamics, task, stage = self.dynamics, self.dynamics.task, self.states.stage
         targets = task.seen(stage + 1) if stage < len(task.stages) else task.objective.names
-        for rows, values in self._cases(actions):
+        for _, rows, values in self._cases(actions):
             known = take(self._given(_LEVERAGE_DRAWS), rows) | values
             route = self.route(frozenset(targets), known)
             (walk,) = dynamics.passes((route,), _LEVERAGE_DRAWS, (1, 1), 0)
@@ -129,7 +134,7 @@ class Situation:
         dynamics, task, tables = self.dynamics, self.dynamics.task, []
         stage, given = self.states.stage, self.known | self.belief.sampled(rng)
         after = shown(task, stage % len(task.stages) + 1)
-        for rows, values in self._cases(actions):
+        for _, rows, values in self._cases(actions):
             known = take(given, rows) | values
             if stage < len(task.stages):
                 drawn = dynamics.sampled(task.seen(stage + 1), known, len(rows), rng)
@@ -158,7 +163,7 @@ class Situation:
     def next_round(self, values: Values) -> dict[str, Array]:
         """The lags and the totals with which the next round opens."""
         task, opening = self.dynamics.task, dict[str, Array]()
-        for lag, source in task.lags.items():
+        for lag, source in self.dynamics.lags.items():
             for key, old in ((lag, source), (raw_name(lag), raw_name(source))):
                 opening |= {key: values[old]} if old in values else {}
         for name, last in self.dynamics.raw(values, task.goal.names).items():
@@ -175,11 +180,14 @@ class Situation:
             self._beliefs[draws] = self.known | self.belief.drawn(draws)
         return self._beliefs[draws]
 
-    def _cases(self, actions: pd.DataFrame) -> Iterator[tuple[Array, dict[str, Array]]]:
-        """The rows that intervene on each set of actions, and those actions' values."""
-        actions = with_baselines(self.part, self.states.contexts, actions)
-        for altered, rows in by_altered_set(self.part, actions):
-            yield rows, standardised(self.dynamics, actions.iloc[rows][list(altered)])
+    def _cases(self, actions: pd.DataFrame) -> Iterator[tuple[Array, Array, dict[str, Array]]]:
+        """For each set of actions that is intervened on: its places in `actions`, its episodes,
+        and its values."""
+        rows = actions.index.to_numpy()
+        actions = with_baselines(self.part, self.states.contexts.iloc[rows], actions)
+        for altered, places in by_altered_set(self.part, actions):
+            values = standardised(self.dynamics, actions.iloc[places][list(altered)])
+            yield places, rows[places], values
 
     def _terms(
         self, step: "_Step", weight: Array, later: Later | None
@@ -217,7 +225,9 @@ class _Step:
 
     def goal(self, weight: Array) -> Iterator[Array]:
         dynamics = self.situation.dynamics
-        ending = Ending(dynamics, self._route(set(dynamics.task.goal.names)))
+        ending = Ending(
+            dynamics, self.situation.states.round, self._route(set(dynamics.task.goal.names))
+        )
         (walk,), unused = self._passes(ending.route), ending.only_weighed
         noise = {name: values for name, values in walk.noise.items() if name not in unused}
         walk = Pass(walk.steps, noise, set(walk.split) - unused)
@@ -234,7 +244,7 @@ class _Step:
         dynamics, task = self.situation.dynamics, self.situation.dynamics.task
         opening = self.situation.route(frozenset(names), {})
         used = {*names, *(parent for name in opening for parent in dynamics.steps()[name].parents)}
-        closing = {*task.goal.names, *(task.lags[lag] for lag in used & task.lags.keys())}
+        closing = {*task.goal.names, *(x for lag, x in dynamics.lags.items() if lag in used)}
         first, second = self._passes(self._route(closing), opening)
         for values, mass in first.branches(self.known, weight):
             yield from second.branches(self.situation.next_round(values), mass)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auf_bench.arrays import Array, Values
+from auf_bench.decide.histories import distinct_rows
 from auf_bench.methods.chain.staged.dynamics import Dynamics
 from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import with_baselines
@@ -74,6 +75,10 @@ class States:
         return len(self.table)
 
     @property
+    def round(self) -> int:
+        return position(self.task, self.number)[0]
+
+    @property
     def stage(self) -> int:
         """Its number within the round."""
         return position(self.task, self.number)[1]
@@ -85,16 +90,9 @@ class States:
     def take(self, rows: Array) -> "States":
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True))
 
-    def joined(self, other: "States") -> "States":
-        return replace(self, table=pd.concat([self.table, other.table], ignore_index=True))
-
-    def distinct(self, beside: pd.DataFrame | None = None) -> tuple[Array, Array]:
+    def distinct(self) -> tuple[Array, Array]:
         """The first row of each distinct state, and each row's place among those."""
-        parts = [self.table, *([] if beside is None else [beside])]
-        keys = [np.zeros(len(self)), *(c.to_numpy() for part in parts for _, c in part.items())]
-        table = pd.DataFrame(dict(enumerate(keys)))
-        copies = table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy()
-        return np.unique(copies, return_index=True)[1], copies
+        return distinct_rows(self.table)
 
     def batches(self) -> Iterator[tuple[Array, tuple[str, ...]]]:
         """Batches of rows in which the same earlier actions were set, with those actions."""

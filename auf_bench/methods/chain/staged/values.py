@@ -1,7 +1,7 @@
 """A value function: what a state leads to, as a regression on states that were worked out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,15 +10,12 @@ from scipy.special import expit
 
 from auf_bench.arrays import Array
 
-# An array of prospects is (n, 1 + FUNCTIONS, 3). Its last axis is that of `Means`: the chance, the
-# quantity and the cost from here on. First come their estimates, and then how far they lie from
-# those under each of FUNCTIONS draws of the mechanisms from their posterior.
-FUNCTIONS = 32
+FUNCTIONS = 32  # draws of the mechanisms from their posterior
 
 _WIDTHS = (32, 16)
-_ITERATIONS = 300
-_DECAY = 2e-3  # on the squared weights, beside the summed loss: keeps it smooth between states
-_RIDGE = 1e-5
+_ITERATIONS = 250
+_DECAY = 0.03  # on the squared weights, beside the summed loss: keeps it smooth between states
+_RIDGE = 1e-4  # for each state, beside units of size 1
 _FARTHEST = 8.0  # in standard deviations of the states, beyond which an input is cut off
 
 Layers = list[tuple[Array, Array]]
@@ -26,7 +23,8 @@ Layers = list[tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class ValueFunction:
-    """A perceptron with tanh units. The chance is the logistic of its first output.
+    """A perceptron with tanh units. The chance is the logistic of its first output, times the
+    highest chance that it was fitted to: no state promises more than the best that was worked out.
 
     The deviations are linear in its hidden units, by `heads` (3, FUNCTIONS, units + 1). Those of
     the chance p are in units of √(p (1 - p)), so that they vanish where p is certain.
@@ -37,36 +35,52 @@ class ValueFunction:
     layers: Layers
     offsets: Array  # of the three outputs, as are `spreads`, which are 0 for a constant
     spreads: Array
-    heads: Array
+    heads: Array | None = None
 
     @classmethod
     def fit(
-        cls, columns: Sequence[Array], prospects: Array, rng: np.random.Generator
+        cls,
+        points: Array,
+        means: Array,
+        counts: Array,
+        start: "ValueFunction | np.random.Generator",
     ) -> "ValueFunction":
-        """To states whose features are `columns`, each (n, 1, 1)."""
-        points = np.hstack([np.zeros((len(prospects), 1)), *(c[:, 0] for c in columns)])
+        """To states with the features `points` (n, d), which lead to `means` (n, 3)."""
         centre, scale = points.mean(axis=0), points.std(axis=0)
-        scale[scale <= 1e-12 * np.abs(centre)] = np.inf
-        inputs, copies, counts = np.unique(
-            ((points - centre) / scale).clip(-_FARTHEST, _FARTHEST).astype(np.float32),
-            axis=0,
-            return_inverse=True,
-            return_counts=True,
-        )
-        targets = np.zeros((len(inputs), *prospects.shape[1:]))
-        np.add.at(targets, copies.ravel(), prospects / counts[copies.ravel(), None, None])
-        offsets, spreads = targets[:, 0].mean(axis=0), targets[:, 0].std(axis=0)
+        scale[np.ptp(points, axis=0) == 0] = np.inf
+        if isinstance(start, ValueFunction):
+            centre, scale, layers = start.centre, start.scale, start.layers
+        else:
+            sizes = pairwise([len(centre), *_WIDTHS, means.shape[1]])
+            drawn = (start.standard_normal((b, a + 1)) / np.sqrt(a + 1) for a, b in sizes)
+            layers = [(weights[:, :-1], weights[:, -1:]) for weights in drawn]
+        offsets, spreads = means.mean(axis=0), means.std(axis=0) * (np.ptp(means, axis=0) > 0)
         if spreads[0]:
-            offsets[0], spreads[0] = 0, 1
-        scaled = (targets[:, 0] - offsets) / np.where(spreads, spreads, 1)
-        layers = _trained(inputs.T, scaled.T, counts, spreads > 0, rng)
-        units, outputs = _forward(layers, inputs.T)
-        design, heads = np.vstack([*units, np.ones(len(inputs))]).astype(float), []
-        for part, size in enumerate((_size(expit(outputs[0])), 1.0, 1.0)):
-            weighted = design * size * counts
-            gram = weighted @ (design * size).T + _RIDGE * counts.sum() * np.eye(len(design))
-            heads.append(np.linalg.solve(gram, weighted @ targets[:, 1:, part]).T)
-        return cls(centre[1:], scale[1:], layers, offsets, spreads, np.array(heads, np.float32))
+            offsets[0], spreads[0] = 0, means[:, 0].max()
+        first = cls(centre, scale, layers, offsets, spreads)
+        inputs = first._inputs(points.T[:, None, None], (1, 1, len(points)))[0]
+        targets = ((means - offsets) / np.where(spreads, spreads, 1)).T
+        return replace(
+            first, layers=_trained(layers, inputs, targets, (spreads > 0)[:, None] * counts)
+        )
+
+    def at(self, points: Array) -> Array:
+        """(n, 3) at `points` (n, d)."""
+        means = self(list(points.T[:, None, None]))
+        return np.column_stack([np.broadcast_to(mean[0, 0], len(points)) for mean in means])
+
+    def with_deviations(self, points: Array, deviations: Array) -> "ValueFunction":
+        """By ridge regression on `deviations` (n, FUNCTIONS, 3)."""
+        inputs = self._inputs(points.T[:, None, None], (1, 1, len(points)))[0]
+        units, outputs = _forward(self.layers, inputs)
+        design, heads = np.vstack([*units, np.ones(len(points))]), []
+        for part, size in enumerate(
+            (_size(self.offsets[0] + self.spreads[0] * expit(outputs[0])), 1.0, 1.0)
+        ):
+            sized = design * size
+            gram = sized @ sized.T + _RIDGE * len(points) * np.eye(len(design))
+            heads.append(np.linalg.solve(gram, sized @ deviations[..., part]).T)
+        return replace(self, heads=np.array(heads, np.float32))
 
     def __call__(self, columns: Sequence[Array], by_function: bool = False) -> list[Array]:
         """The three means at states whose features broadcast to (n, K, draws).
@@ -75,18 +89,15 @@ class ValueFunction:
         """
         least = (1, FUNCTIONS if by_function else 1, 1)
         shape = n, k, draws = np.broadcast_shapes(least, *(column.shape for column in columns))
-        inputs = np.zeros((n, len(columns) + 1, k, draws), dtype=np.float32)
-        for i, column in enumerate(columns):
-            inputs[:, i + 1] = ((column - self.centre[i]) / self.scale[i]).clip(
-                -_FARTHEST, _FARTHEST
-            )
         # Each episode has matrix products of its own, so its result does not depend on the batch.
-        units, outputs = _forward(self.layers, inputs.reshape(n, -1, k * draws))
+        units, outputs = _forward(self.layers, self._inputs(columns, shape))
         means = [np.full((1, 1, 1), offset) for offset in self.offsets]
         for part in np.flatnonzero(self.spreads):
             output = outputs[:, part].reshape(shape).astype(float)
-            means[part] = means[part] + self.spreads[part] * output if part else expit(output)
-        for part in np.flatnonzero(self.heads.any(axis=(1, 2))) if by_function else ():
+            means[part] = means[part] + self.spreads[part] * (output if part else expit(output))
+        if self.heads is None or not by_function:
+            return means
+        for part in np.flatnonzero(self.heads.any(axis=(1, 2))):
             heads = np.split(self.heads[part], np.cumsum(_WIDTHS), axis=1)
             deviation = heads[-1] + sum(
                 np.einsum("nukd,ku->nkd", layer.reshape(n, -1, k, draws), head)
@@ -94,6 +105,13 @@ class ValueFunction:
             )
             means[part] = means[part] + deviation * (1.0 if part else _size(means[0]))
         return means
+
+    def _inputs(self, columns: Iterable[Array], shape: tuple[int, ...]) -> Array:
+        """(n, features, K × draws), standardised."""
+        inputs = np.empty((shape[0], len(self.centre), *shape[1:]), dtype=np.float32)
+        for i, column in enumerate(columns):
+            inputs[:, i] = ((column - self.centre[i]) / self.scale[i]).clip(-_FARTHEST, _FARTHEST)
+        return inputs.reshape(shape[0], len(self.centre), shape[1] * shape[2])
 
 
 def _size(chance: Array) -> Array:
@@ -110,16 +128,15 @@ def _forward(layers: Layers, inputs: Array) -> tuple[list[Array], Array]:
     return units[1:], layers[-1][0] @ units[-1] + layers[-1][1]
 
 
-def _trained(
-    inputs: Array, targets: Array, counts: Array, is_varying: Array, rng: np.random.Generator
-) -> Layers:
-    """By L-BFGS, on the cross-entropy of the first output and the squared errors of the others."""
-    sizes = [len(inputs), *_WIDTHS, len(targets)]
-    shapes = [(after, before + 1) for before, after in pairwise(sizes)]
-    edges = np.cumsum([rows * columns for rows, columns in shapes])[:-1]
-    inputs, targets = np.ascontiguousarray(inputs), targets.astype(np.float32, order="C")
-    shares = (is_varying[:, None] * counts / counts.sum()).astype(np.float32)
-    decay = _DECAY / counts.sum()
+def _trained(start: Layers, inputs: Array, targets: Array, counts: Array) -> Layers:
+    """By L-BFGS, on the cross-entropy of the first output and the squared errors of the others.
+
+    `targets` and their `counts` are (outputs, n).
+    """
+    joined = [np.hstack(layer) for layer in start]
+    shapes, edges = [part.shape for part in joined], np.cumsum([part.size for part in joined])[:-1]
+    targets, total = targets.astype(np.float32, order="C"), max(counts.sum(axis=1).max(), 1)
+    shares, decay = (counts / total).astype(np.float32), _DECAY / total
 
     def layers_of(flat: Array) -> Layers:
         parts = map(np.reshape, np.split(flat.astype(np.float32), edges), shapes)
@@ -137,9 +154,9 @@ def _trained(
             slopes.insert(0, np.column_stack([slope @ below.T, slope.sum(axis=1)]).ravel())
             if below is not inputs:
                 slope = (weights.T @ slope) * (1 - below * below)
-        total = float((losses * shares).sum(dtype=float)) + decay * (flat @ flat) / 2
-        return total, np.concatenate(slopes) + decay * flat
+        value = float((losses * shares).sum(dtype=float)) + decay * (flat @ flat) / 2
+        return value, np.concatenate(slopes) + decay * flat
 
-    start = np.concatenate([rng.standard_normal(r * c) / np.sqrt(c) for r, c in shapes])
+    flat = np.concatenate([part.ravel() for part in joined]).astype(float)
     options = {"maxiter": _ITERATIONS, "ftol": 0.0, "gtol": 1e-7}
-    return layers_of(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
+    return layers_of(minimize(loss, flat, jac=True, method="L-BFGS-B", options=options).x)
