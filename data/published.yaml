@@ -63,6 +63,13 @@ bank_case:
 # Other papers. A figure is the mean over `contexts` contexts with `trials` trials each, printed to
 # within `rounding`. `setting_error` is the standard error that comes from drawing the problem.
 others:
+  OLEM-Rh:  # Tao, Wang and Zhou, arXiv 2605.04955, Table 3
+    note: >-
+      it does not state its Bermuda setting, so we use that of the Grad-Rh paper. Its ten data sets
+      have 50 contexts each.
+    protocol: {n_train: 1000, contexts: 500, trials: 1000, rounding: 0.0005}
+    figures:
+      - {benchmark: bermuda-joint, success: {olem-rh: 0.668, grad-rh: 0.669, qwz23: 0.669}}
   MSR:  # Tao, Wang, Jiang and Zhou, IJCAI 2025, Table 1
     note: >-
       its generators are not published, and ours are reconstructions, so a disagreement does not

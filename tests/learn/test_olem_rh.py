@@ -79,3 +79,14 @@ def test_it_reaches_the_published_success_on_bermuda():
     scenario = Scenario(benchmark, 0, 20, 2000)
     policy = OlemRh().fit(benchmark.task, scenario.rows(1000), scenario.method_rng(1000))
     assert scenario.worlds.score(policy.decide(scenario.contexts).actions).mean() > 0.66
+
+
+def test_the_results_name_the_reversed_edges(problem, tmp_path):
+    problem(a="normal(0, 1)", m="0.1 * a + normal(0, 0.1)", y="20 * m + normal(0, 3)")
+    spec = "{benchmarks: [problem.yaml], methods: [olem-rh, care], seeds: 1, contexts: 2}"
+    (tmp_path / "spec.yaml").write_text(spec, encoding="utf-8")
+    results = auf_bench.run(tmp_path / "spec.yaml", out=tmp_path / "out", jobs=1)
+    cells = results.set_index("method")
+    assert cells.loc["olem-rh", ["reversed_edges", "reversed"]].tolist() == [1, "a -> m"]
+    assert np.isnan(cells.loc["care", "reversed_edges"])
+    assert "Reversed edges" in (tmp_path / "out" / "summary.md").read_text(encoding="utf-8")

@@ -48,6 +48,7 @@ def report_experiment(results: Results) -> Report:
     summary = Summary(results)
     caveats, tables = result_tables.caveats(summary), partial(result_tables.by_benchmark, summary)
     (value, regret), details = tables("value", "regret"), tables(*result_tables.details(summary))
+    details += tables("reversed_edges")
     objectives = result_tables.objectives(summary)
     written = [*objectives, value, regret, *details]
     _write_summaries(results, result_tables.numbers(summary), written, caveats)

@@ -63,6 +63,11 @@ _HEADINGS = {
         "Episodes in five bins by their estimate: the mean gap between a bin's estimate and its "
         "share of successes, over the stages after the first.",
     ),
+    "reversed_edges": (
+        "Reversed edges",
+        "How many of the true edges run against the order that a method learnt. `results.csv` "
+        "names them.",
+    ),
     "coverage": (
         "Coverage of the intervals",
         "The share of decisions whose 90% interval holds the true chance.",
@@ -85,7 +90,7 @@ def numbers(summary: Summary) -> pd.DataFrame:
         table[f"{name}_low"] = groups[measure] - margin
         table[f"{name}_high"] = groups[measure] + margin
     means = ["no_action", "oracle", "estimate_error", "coverage", "interval_width", *_AMOUNTS]
-    means += ["later_error"] * bool(groups["later_error"].count())
+    means += [name for name in ("later_error", "reversed_edges") if groups[name].count()]
     if not more:
         return table.join(groups[means]).round(6)
     means += [name for name in OF_OBJECTIVE if name not in table]
@@ -229,7 +234,7 @@ def _texts(groups: pd.DataFrame, measure: str, margins: bool = True) -> list[str
     rows, texts = rows.assign(places=_places(groups, measure)), []
     for mean, margin, ok, planned, failed, leads, places in rows.itertuples(index=False):
         text = share(mean, margin if margins else np.nan, measure in _SIGNED, places)
-        text = amount(mean) if measure in _AMOUNTS else text
+        text = amount(mean) if measure in (*_AMOUNTS, "reversed_edges") else text
         if not ok:
             text = "failed" if failed else "missing"
         elif ok < planned:

@@ -21,6 +21,7 @@ from auf_bench.experiments.runner.jobs import Record
 from auf_bench.experiments.runner.results import EXACT, LOWER_BOUND
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.experiments.runner.staged import of_episodes
+from auf_bench.methods.learnt import Learnt, reversed_edges
 from auf_bench.methods.no_action import Passive
 from auf_bench.methods.registry import NO_ACTION, build_method, method_class
 from auf_bench.methods.staging import as_staged, first_decisions, manner, task_for
@@ -28,6 +29,7 @@ from auf_bench.numerics.batching import blocks
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.decisions import Decisions, checked
 from auf_bench.problem.objective import Means, Objective
+from auf_bench.problem.task import Task
 
 
 def prepare_cell(
@@ -45,7 +47,7 @@ def prepare_cell(
         peak = watch_memory() if measure_memory else lambda: None
         start = time.perf_counter()
         policy = method.fit(own_task, rows, rng)
-        costs = {"fit_seconds": time.perf_counter() - start}
+        costs = {"fit_seconds": time.perf_counter() - start} | _of_graph(policy, task)
         trusted, may_idle = (
             type(policy).__module__.startswith("auf_bench.methods."),
             name == NO_ACTION,
@@ -114,6 +116,14 @@ def _prepare_ceiling(scenario: Scenario) -> Callable[[], Record]:
         }
 
     return work
+
+
+def _of_graph(policy: object, task: Task) -> Record:
+    """The true edges that run against the likeliest graph that a policy learnt."""
+    if not isinstance(policy, Learnt):
+        return {}
+    edges = reversed_edges(task.graph.parents, policy.learnt_graphs[0][0])
+    return {"reversed_edges": len(edges), "reversed": "; ".join(map(" -> ".join, edges))}
 
 
 def _of_decisions(decisions: Decisions, means: Means, objective: Objective) -> Record:

@@ -33,9 +33,9 @@ OF_OBJECTIVE = [
     *("shortfall", "expected_error", "expected_coverage", "expected_width"),
 ]
 EXACT, LOWER_BOUND = "exact", "lower bound"  # what the oracle is, of the best staged policy
-MEASURES = [*_OF_CHANCE, *OF_OBJECTIVE, "later_error"]
+MEASURES = [*_OF_CHANCE, *OF_OBJECTIVE, "later_error", "reversed_edges"]
 CELL_COLUMNS = [*CELL_NAMES, "status", *_OF_CHANCE, "error", "warnings", "objective", *OF_OBJECTIVE]
-CELL_COLUMNS += ["later_error", "ceiling", "played"]
+CELL_COLUMNS += ["later_error", "ceiling", "played", "reversed_edges", "reversed"]
 _DECISION_COLUMNS_1 = [
     *CELL_NAMES,
     *("context", "success", "no_action", "oracle", "estimate", "is_probability", "low", "high"),
@@ -46,7 +46,7 @@ DECISION_COLUMNS = [
     *("expected_estimate", "expected_low", "expected_high"),
 ]
 _TEXT = {"benchmark", "method", "status", "error", "warnings", "note", "context_values", "actions"}
-_TEXT |= {"objective", "ceiling", "played"}
+_TEXT |= {"objective", "ceiling", "played", "reversed"}
 RESTORE = "Run the experiment again to restore the file."
 _ROUNDING = 1e-6  # a spreadsheet may have saved the file with fewer digits
 

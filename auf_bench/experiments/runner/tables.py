@@ -90,7 +90,7 @@ def _result(own: Outcome, oracle: Outcome, truth: dict[str, list[float]]) -> dic
     return {
         **means,
         **{name: own.get(name) for name in ("fit_seconds", "decide_seconds", "peak_memory_mb")},
-        **{name: own.get(name) for name in ("later_error", "played")},
+        **{name: own.get(name) for name in ("later_error", "played", "reversed_edges", "reversed")},
         **_calibration(own, truth),
         "ceiling": oracle.get("ceiling"),
         "status": "ok",
