@@ -69,7 +69,7 @@ def cme_chain(past, held):
         plan = auf_bench.fit(task, past).recommend(held[CUSTOMER], budget=SHARE * len(held))
         found = auf_bench.evaluate(task, held, plan[["segment"]])
     print("  evaluate:", (100 * np.array(found.estimate)).round(2), flush=True)
-    return plan.segment.to_numpy()
+    return plan.segment.fillna(ARMS[0]).to_numpy()  # a row that is not served gets no mail
 
 
 def measure(name, table):
