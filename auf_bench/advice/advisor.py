@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from auf_bench.advice.history.structure import Structure
 from auf_bench.advice.learnt_graph import LEARNT, graph_in_words, with_learnt_graph
 from auf_bench.advice.plan import PROBABILITIES, SCORE, SUPPORT, Plan, Spending, plan_table
 from auf_bench.advice.planner import Planner, Recipe
+from auf_bench.advice.reasons.drivers import Typical
+from auf_bench.advice.reasons.judge import Judge
+from auf_bench.advice.reasons.why import with_reasons
 from auf_bench.advice.scenarios import Scenarios
 from auf_bench.advice.screen import Screen
 from auf_bench.advice.support.support import Support
@@ -57,6 +60,7 @@ class Advisor:
     planners: list[Planner]
     screen: Screen
     notes: tuple[str, ...]
+    _typical: dict[bool, Typical | None] = field(default_factory=dict, compare=False)
 
     @classmethod
     @one_thread()
@@ -166,7 +170,7 @@ class Advisor:
         plan = self.plan(new, progress, extrapolate, budget)
         for text in plan.warnings:
             warnings.warn(text, stacklevel=2)
-        return plan.beside(new_rows)
+        return self.explained(plan, extrapolate).beside(new_rows)
 
     def predict(self, rows: pd.DataFrame, progress: Progress = silent) -> pd.DataFrame:
         """`rows`, with its index, followed by the chance under each row's own actions."""
@@ -224,6 +228,22 @@ class Advisor:
         found = scenarios.assess(rows[list(self.task.actions)])
         notes = np.where(rows[_CLOSED], NOTHING_TRIED, found.notes or []).tolist()
         return scenarios.compared(replace(found, notes=notes))
+
+    @one_thread()
+    def explained(self, plan: Plan, extrapolate: bool = False) -> Plan:
+        """The plan with its `why` column, if the method can judge other actions."""
+        if not isinstance(self.policy, Estimator):
+            return plan
+        judge = Judge.of(self, plan, extrapolate)
+        return with_reasons(plan, judge, self.typical(judge))
+
+    def typical(self, judge: Judge) -> Typical | None:
+        """The case that reasons compare a row with."""
+        if judge.price:
+            return Typical.of(judge)
+        if judge.extrapolate not in self._typical:
+            self._typical[judge.extrapolate] = Typical.of(judge)
+        return self._typical[judge.extrapolate]
 
     @one_thread()
     def prediction(self, new: NewRows, progress: Progress = silent) -> Plan:

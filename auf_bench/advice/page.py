@@ -17,6 +17,8 @@ from auf_bench.advice.figures import (
 )
 from auf_bench.advice.gain import amount
 from auf_bench.advice.plan import Plan
+from auf_bench.advice.reasons.judge import Judge
+from auf_bench.advice.reasons.section import reasons_section
 from auf_bench.advice.sensitivity import e_value, strongest_known
 from auf_bench.advice.summary import adjusted_for, causes_of_actions
 from auf_bench.advice.threads import one_thread
@@ -59,6 +61,7 @@ def plan_page(
         actions=data_uri(actions_figure(task, history, plan.actions)),
         action_table=_action_table(advisor, plan),
         reasons=pd.DataFrame(reasons, columns=["Reason", "Treatment", "Rows"]),
+        why=reasons_section(Judge.of(advisor, plan, extrapolate), plan),
         curves=_curves(advisor, plan, new),
         checked=checked_gain(advisor, plan, extrapolate),
         calibration=_calibration(advisor),

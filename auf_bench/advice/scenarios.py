@@ -75,7 +75,7 @@ class Scenarios:
         stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN * self._unit))
         merits = [np.where(first.support.may_stay(self.completions[0]), stay, _LAST_RESORT)]
         for actions in candidates[1:]:
-            is_open = actions.notna().any(axis=1) & (extrapolate | self._is_supported(actions))
+            is_open = actions.notna().any(axis=1) & (extrapolate | self.is_supported(actions))
             is_open &= is_plan(first.task, self.completions[0], actions)
             merits.append(np.where(is_open, ranked(*self.worst_case(actions)), -np.inf))
         chosen = pd.concat(candidates).iloc[np.argmax(merits, axis=0) * n + np.arange(n)]
@@ -96,7 +96,7 @@ class Scenarios:
             ):
                 is_open = actions.notna().any(axis=1).to_numpy()
                 if len(self.completions) > 1 and not extrapolate:
-                    is_open = is_open & self._is_supported(actions)
+                    is_open = is_open & self.is_supported(actions)
                 if is_open.any():
                     chance, gain = self.worst_case(actions)
                     cost = costs(task, contexts, actions)
@@ -162,7 +162,7 @@ class Scenarios:
     def _passive(self) -> Means:
         return self.means(left_alone(self.planners[0].task, len(self.completions[0])))
 
-    def _is_supported(self, actions: pd.DataFrame) -> Array:
+    def is_supported(self, actions: pd.DataFrame) -> Array:
         reasons = [self.planners[0].support.reasons(c, actions) == OK for c in self.completions]
         return np.asarray(np.mean(reasons, axis=0) >= 0.5)
 

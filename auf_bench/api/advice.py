@@ -100,7 +100,7 @@ def recommend(
     opened = files.source.open()
     advisor, new = _fitted_for(opened, opened.task.context, files.new, progress)
     plan = advisor.plan(new, progress, extrapolate, budget)
-    write_table(saved := plan.beside(new.as_saved()), files.out)
+    write_table(saved := advisor.explained(plan, extrapolate).beside(new.as_saved()), files.out)
     summary = summarise(advisor, plan, new.table, extrapolate)
     if files.page is not None:
         from auf_bench.advice.page import plan_page

@@ -17,7 +17,7 @@ from auf_bench.tables.cells import Reading
 from auf_bench.tables.reader import typed_rows
 from auf_bench.tables.sources import from_frame
 
-ADDED = ["rate", "plan", "p_success", "p_low", "p_high", "p_no_action", "support"]
+ADDED = ["rate", "plan", "p_success", "p_low", "p_high", "p_no_action", "why", "support"]
 ROW_BOUNDS = {"min: 3, max: 18": "min: sqrt(floor), max: cap", "income]": "income, floor, cap]"}
 
 
