@@ -6,6 +6,7 @@ from auf_bench.advice.plan import Plan
 from auf_bench.errors import listed
 from auf_bench.methods.cme.method import CmeSingle
 from auf_bench.problem.choices import observed
+from auf_bench.problem.constraints.faults import offers_staying
 from auf_bench.problem.task import Task
 from auf_bench.tables.cells import Table
 
@@ -84,6 +85,11 @@ def _comparison(advisor: Advisor, plan: Plan) -> str:
     """What doing nothing means."""
     task = advisor.task
     given = listed(f"{n} = {rule.text.removesuffix('.0')}" for n, rule in task.baselines.items())
+    if given and task.offers_past_practice:
+        offered = offers_staying(task, plan.contexts[plan.served])
+        if count := int((~offered).sum()):
+            rows = f"{count:,} served row{'s' * (count > 1)}"
+            given += f" (not offered in {rows}, where it breaks a bound, a step or a constraint)"
     if not (rest := [name for name in task.actions if name not in task.baselines]):
         return f"the baseline, {given}"
     text = f"past practice: {listed(rest)} chosen as in the history, which an empty cell stands for"

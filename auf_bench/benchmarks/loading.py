@@ -5,9 +5,11 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from auf_bench.benchmarks.benchmark import Benchmark, Equation
 from auf_bench.errors import InputError, unknown, within
-from auf_bench.problem.constraints.conflicts import refuse_conflicts
+from auf_bench.problem.constraints.conflicts import refuse_conflicts, refuse_dead_ends
 from auf_bench.problem.expressions import Expression, Texts
 from auf_bench.problem.graph import ordered
 from auf_bench.problem.syntax import lag_source
@@ -19,6 +21,8 @@ from auf_bench.specs.parameters import checked_parameters
 from auf_bench.specs.task_schema import FittedEntry, TaskFile
 from auf_bench.specs.tasks import read_spec, simulated_task, stated_task
 from auf_bench.validation import validated
+
+_TRIAL_CONTEXTS = 256
 
 
 def load_task(source: str | Path) -> Task:
@@ -46,6 +50,8 @@ def _load(path: Path, params: Mapping[str, object] | None = None) -> Task | Benc
     with document.locating():
         loaded = _built(written, numbers, path)
         _refuse_conflicts(loaded.task if isinstance(loaded, Benchmark) else loaded)
+        if isinstance(loaded, Benchmark) and loaded.task.constraints and not loaded.task.is_staged:
+            refuse_dead_ends(loaded.task, loaded.sample(_TRIAL_CONTEXTS, np.random.default_rng(0)))
         return loaded
 
 

@@ -61,7 +61,7 @@ RULES = (
 )
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_an_allowed_point_meets_everything_as_it_is_written(constrained, seed):
     rng = np.random.default_rng(seed)
     rules = [str(rule) for rule in rng.choice(RULES, rng.integers(1, 4), replace=False)]

@@ -18,6 +18,7 @@ from auf_bench.problem.feasible import FeasibleSet
 from auf_bench.problem.task import Task
 
 Lines = tuple[int, ...]  # places in the task's list of constraints
+_REMEDY = "Loosen a constraint, a bound or a step."
 _MOST_SUBSETS = 70  # of one size that are all tried, which covers any 8 constraints
 
 
@@ -42,9 +43,21 @@ def refuse_conflicts(task: Task) -> None:
     anywhere = pd.DataFrame(np.nan, index=[0], columns=list(task.context))
     for conflict in _conflicts(together, anywhere):
         raise InputError(
-            f"{_described(together, conflict)}. Loosen a constraint, a bound or a step.",
+            f"{_described(together, conflict)}. {_REMEDY}",
             at=("constraints", lines[conflict[-1]]),
         )
+
+
+def refuse_dead_ends(task: Task, contexts: pd.DataFrame) -> None:
+    """Raise an InputError if the task offers no plan in any of a benchmark's trial contexts."""
+    for some in (contexts[:1], contexts):
+        found = dead_ends(task, some)
+        if sum(rows.sum() for rows, _ in found) < len(some):
+            return
+    reason = max(found, key=lambda entry: entry[0].sum())[1]
+    raise InputError(
+        f"none of {len(contexts)} trial contexts has a plan: {reason}. {_REMEDY}", ("constraints",)
+    )
 
 
 def dead_ends(task: Task, contexts: pd.DataFrame) -> list[tuple[Array, str]]:

@@ -53,8 +53,8 @@ def project(
 ) -> tuple[Array, Array]:
     """Points (M, k) near the given ones, and (M,) whether each meets the form, or very nearly.
 
-    Only the coordinates that are `movable`, (M, k), change. A call that `polishes` takes points that
-    nearly meet it as near as floats get.
+    Only the coordinates that are `movable`, (M, k), change. A call that `polishes` takes points
+    that nearly meet it as near as floats get.
     """
     tolerance, steps = (_EXACT, _POLISHING_STEPS) if polishes else (_MET, _MOST_STEPS)
     points, is_met = points.copy(), np.full(len(points), False)
