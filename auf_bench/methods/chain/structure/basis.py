@@ -95,8 +95,8 @@ class Stepwise:
 
     def __init__(self, basis: TermBank, weights: Array) -> None:
         self.basis, self.n, self.shares = basis, weights.sum(), weights / weights.sum()
-        self._means = basis.columns @ self.shares
-        self._variances = basis.columns**2 @ self.shares - self._means**2
+        means = basis.columns @ self.shares
+        self._variances = np.einsum("tn,tn,n->t", *[basis.columns] * 2, self.shares) - means**2
         self._covariances: dict[int, Array] = {}
 
     def moments(self, values: Array) -> tuple[Array, float]:

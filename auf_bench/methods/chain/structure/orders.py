@@ -11,11 +11,11 @@ from auf_bench.methods.chain.structure.likelihood import ChildModel, Likelihood
 
 Order = tuple[int, ...]
 
-_RANDOM_STARTS, _MOST_SWEEPS = 2, 6
+_RANDOM_STARTS, _MOST_SWEEPS, _MOST_ORDERS = 2, 6, 1000
 _PROGRESS = 1.0  # nats by which a sweep has to beat the best so far for another to follow
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
     """A variable's parents, and the fit in which they were chosen."""
 
@@ -78,40 +78,39 @@ def families_in(order: Order, roles: Roles, families: Families) -> dict[int, Fam
 
 
 def visited_orders(roles: Roles, families: Families, rng: np.random.Generator) -> list[Order]:
-    """The orders at which a Gibbs sampler looked.
+    """An order for each of the best graphs at which a Gibbs sampler looked.
 
     A sweep takes each variable out and puts it back, at a place drawn in proportion to the
     penalised likelihood. It so climbs where the rows are clear, and roams among orders that tie.
     """
-    seen = dict[Order, None]()
+    seen: dict[frozenset[Family], tuple[float, Order]] = {}
     for order in roles.starts(rng):
         best = -np.inf
         for _ in range(_MOST_SWEEPS):
             for moved in rng.permutation(order).tolist():
-                moves, scores = _moves(order, moved, roles, families)
-                seen |= dict.fromkeys(moves)
-                order = moves[(drawn := (scores + rng.gumbel(size=len(moves))).argmax())]
+                orders, graphs = zip(*_moves(order, moved, roles, families), strict=True)
+                scores = [sum(family.fit.score for family in graph) for graph in graphs]
+                seen.update(
+                    zip(map(frozenset, graphs), zip(scores, orders, strict=True), strict=True)
+                )
+                order = orders[(drawn := (scores + rng.gumbel(size=len(orders))).argmax())]
             if scores[drawn] < best + _PROGRESS:
                 break
             best = scores[drawn]
-    return list(seen)
+    return [order for _, order in sorted(seen.values(), reverse=True)[:_MOST_ORDERS]]
 
 
-def _moves(order: Order, moved: int, roles: Roles, families: Families) -> tuple[list[Order], Array]:
-    """The allowed orders that differ only in the place of `moved`, and their scores."""
+def _moves(
+    order: Order, moved: int, roles: Roles, families: Families
+) -> Iterator[tuple[Order, list[Family]]]:
+    """The allowed orders that differ only in the place of `moved`, each with its graph."""
     rest = tuple(other for other in order if other != moved)
     before = [roles.context.union(rest[:place]) for place in range(len(order))]
     orders = [(*rest[:place], moved, *rest[place:]) for place in range(len(order))]
     places = [place for place, own in enumerate(orders) if roles.allow(own)]
-
-    def score(child: int, candidates: frozenset[int]) -> float:
-        return families.best(child, candidates).fit.score
-
     # Larger sets of candidates go first, since their fits often serve the smaller ones.
-    later = [score(v, before[i] | {moved}) if i >= places[0] else 0 for i, v in enumerate(rest)]
-    earlier = [score(v, before[i]) if i < places[-1] else 0 for i, v in enumerate(rest)]
-    scores = [
-        sum(earlier[:place]) + score(moved, before[place]) + sum(later[place:])
-        for place in reversed(places)
-    ]
-    return [orders[place] for place in places], np.array(scores[::-1])
+    later = [families.best(rest[i], before[i] | {moved}) for i in range(places[0], len(rest))]
+    earlier = [families.best(rest[i], before[i]) for i in range(places[-1])]
+    for place in reversed(places):
+        own = families.best(moved, before[place])
+        yield orders[place], [*earlier[:place], own, *later[place - places[0] :]]
