@@ -110,7 +110,9 @@ class Advisor:
             for own, data, policy in fits
         ]
         fills_blanks = isinstance(planners[0].policy, Estimator)
-        screen = Screen(task, evidence.data.frame, evidence.times, fills_blanks)
+        screen = Screen(
+            task_as_used(recipe.method, task), evidence.data.frame, evidence.times, fills_blanks
+        )
         notes = (*history.notes, *evidence.warnings)
         return cls(task, history, reading, evidence, planners, screen, notes)
 
@@ -124,6 +126,11 @@ class Advisor:
     @property
     def policy(self) -> Policy:
         return self.planners[0].policy
+
+    @property
+    def assumed(self) -> Task:
+        """The task under the graph that the plan rests on, which may be a learnt one."""
+        return with_learnt_graph(task_as_used(self.recipe.method, self.task), self.policy)
 
     @property
     def calibration(self) -> Calibration | str:

@@ -16,7 +16,7 @@ _SURE = 0.95  # the weight from which a variable's place is given without a figu
 def with_learnt_graph(task: Task, policy: Policy) -> Task:
     """The task under the likeliest graph, if the policy learnt any. The context is taken as given.
 
-    A reading of blank outcomes may have added a variable, which is dropped again.
+    Variables that were added for the calendar or for blank outcomes are dropped again.
     """
     if task.knows_graph or not isinstance(policy, Learnt):
         return task

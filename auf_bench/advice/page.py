@@ -38,7 +38,7 @@ def plan_page(
     advisor: Advisor, plan: Plan, new: Table, summary: dict[str, str], extrapolate: bool = False
 ) -> str:
     """The self-contained page. A part that the method cannot supply says so."""
-    task, history = advisor.task, advisor.evidence.data.frame
+    task, history = advisor.assumed, advisor.evidence.data.frame
     adjusted = adjusted_for(advisor)
     reasons = [
         (reason, "served" if served else "not served", f"{count:,}")
@@ -58,6 +58,7 @@ def plan_page(
         adjusted=adjusted,
         ignored=[name for name in causes_of_actions(task) if name not in adjusted],
         graph=data_uri(draw_graph(task)),
+        knows_graph=task.knows_graph,
         actions=data_uri(actions_figure(task, history, plan.actions)),
         action_table=_action_table(advisor, plan),
         reasons=pd.DataFrame(reasons, columns=["Reason", "Treatment", "Rows"]),
@@ -140,7 +141,7 @@ def _calibration(advisor: Advisor) -> dict[str, Any]:
             f"{100 * gap:.1f} points" if found.measure == "chance" else amount(gap)
             for gap in (found.gap, found.gap_by_luck)
         ],
-        "known": causes_of_actions(advisor.task),
+        "known": causes_of_actions(advisor.assumed),
         "untested": [name for name in advisor.task.actions if tested and name not in tested],
     }
 
@@ -154,7 +155,7 @@ def _hidden(advisor: Advisor, plan: Plan) -> dict[str, Any]:
     if success <= alone:
         return {"missing": "the plan shows no gain to erase."}
     base = max(alone, min(_LEAST_CHANCE, success / 2))
-    names = causes_of_actions(advisor.task)
+    names = causes_of_actions(advisor.assumed)
     return {
         "strength": e_value(success, base),
         "cautious": None if math.isnan(low) else e_value(low, base),

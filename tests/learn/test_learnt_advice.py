@@ -38,7 +38,7 @@ def fitted(task, rows, **params):
 
 @pytest.mark.parametrize("params", [QUICK | {"graph": "learn"}, {"method": "olem-rh"}])
 def test_a_stated_graph_steers_nothing_and_no_row_is_ok(task_of, rows, params, tmp_path):
-    new = rows[["x"]][:5]
+    new = pd.DataFrame({"x": [-1, 0, 1, rows.x.max() + 0.5]})
     stated, unstated = (fitted(task_of(text), rows, **params) for text in (WRONG, LEARN))
     pd.testing.assert_frame_equal(plan := stated.recommend(new), unstated.recommend(new))
     assert stated.findings == unstated.findings
