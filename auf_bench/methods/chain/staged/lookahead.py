@@ -114,7 +114,7 @@ class Situation:
         found, fewer = np.empty((len(actions), FUNCTIONS, 3)), max(draws // _FEWER, _LEAST_DRAWS)
         for places, rows, values in self._cases(actions):
             found[places] = self.means(rows, values, later, fewer, True).transpose(1, 2, 0)
-        return found - found.mean(axis=1, keepdims=True)
+        return np.asarray(found - found.mean(axis=1, keepdims=True))
 
     def leverages(self, actions: pd.DataFrame) -> Iterator[tuple[str, Array, Array]]:
         """For each variable up to the next stage, and some rows: how far out its parents lie."""
