@@ -80,7 +80,11 @@ def cost_of(task: Task, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
 def by_altered_set(task: Task, actions: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], Array]]:
     """Each set of altered actions in the table, with the positions of the rows that alter it."""
     names = list(task.actions)
-    patterns, group = np.unique(actions[names].notna().to_numpy(), axis=0, return_inverse=True)
-    for index, pattern in enumerate(patterns):
+    flags = np.ascontiguousarray(actions[names].notna())
+    # As one string of bytes a row, which sorts many times faster than along an axis.
+    _, first, group = np.unique(
+        flags.view(f"S{len(names)}"), return_index=True, return_inverse=True
+    )
+    for index, pattern in enumerate(flags[first]):
         altered = tuple(name for name, is_set in zip(names, pattern, strict=True) if is_set)
         yield altered, np.flatnonzero(group.ravel() == index)

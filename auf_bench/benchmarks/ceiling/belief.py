@@ -9,6 +9,8 @@ from auf_bench.models.forward import Mechanism, forward, needed
 from auf_bench.numerics.batching import blocks
 
 _POINTS_PER_BLOCK = 2**17
+_REACH = 2.5  # gives twice the radius that holds all kept draws of one typical, normal reading
+_FEWEST = 16
 
 
 def evidence(
@@ -49,7 +51,7 @@ def particles(
         distance = np.zeros(shape)
         for name in readings:
             distance += _distance(mechanisms[name](values, pool[name]), values[name])
-        kept = _nearest(distance, count)
+        kept = _nearest(distance, count, _REACH * (count / size) ** (1 / len(readings)))
         parts.append(
             {n: np.take_along_axis(np.broadcast_to(values[n], shape), kept, 1) for n in causes}
         )
@@ -63,13 +65,16 @@ def _distance(simulated: Array, read: Array) -> Array:
     return np.asarray(np.square((simulated - read) / np.where(spread > 0, spread, 1)))
 
 
-def _nearest(distance: Array, count: int) -> Array:
-    """In the pool's order, which keeps them evenly spread. Exact matches exclude all others."""
+def _nearest(distance: Array, count: int, radius: float) -> Array:
+    """In the pool's order, which keeps them evenly spread. Exact matches exclude all others, and
+    for a rare reading a few near draws are repeated in place of those beyond `radius`."""
     size = distance.shape[1]
     is_exact = (distance == 0).any(axis=1, keepdims=True)
     if is_exact.any():
         distance = np.where(is_exact, np.arange(size) + size * (distance > 0), distance)
     kept = np.argpartition(distance, count - 1, axis=1)[:, :count]
-    misses = is_exact & (np.take_along_axis(distance, kept, 1) >= size)
+    own = np.take_along_axis(distance, kept, 1)
+    reach = np.maximum(radius**2, np.partition(own, _FEWEST - 1, axis=1)[:, [_FEWEST - 1]])
+    misses = np.where(is_exact, own >= size, own > reach)
     kept = np.sort(kept + size * misses, axis=1)
     return np.take_along_axis(kept, np.arange(count) % (~misses).sum(axis=1, keepdims=True), 1)

@@ -37,7 +37,7 @@ _STRAY = 0.3  # of the stages, when exploring around a first plan
 _POOL = 8192  # draws of noise, from which those that agree with the readings are kept
 _FEW_STATES = 100  # up to which many draws are cheap
 # For screening, climbing, polishing and the final merit. A fitted value is smooth, and needs few.
-_MANY_DRAWS, _GOAL_DRAWS, _VALUE_DRAWS = (128, 512, 2048, 2048), (16, 32, 128, 256), (8, 16, 32, 64)
+_MANY_DRAWS, _GOAL_DRAWS, _VALUE_DRAWS = (128, 512, 2048, 2048), (16, 32, 256, 256), (8, 16, 32, 64)
 _POINTS_PER_BLOCK = 16_384
 
 

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from auf_bench.arrays import Array
 
-_LAYERS, _ITERATIONS = (32, 32), 600
+_LAYERS, _ITERATIONS = (32, 32), 400
 _REPEATS = 2  # with no state met only once, the Good-Turing estimate of the unmet ones is 0
 
 
