@@ -14,6 +14,7 @@ from auf_bench.problem.objective import Means, Measure, Objective
 
 # 48 posterior draws put two beyond each end of a 90% interval.
 _FUNCTIONS, _DRAWS_PER_FUNCTION, _FOLD_DRAWS = 48, 64, 64
+_ROUGH_FUNCTIONS, _ROUGH_DRAWS = 16, 4
 _COUNTING = 4  # times the draws, where a condition is counted and not integrated
 
 
@@ -56,6 +57,14 @@ class Estimates:
         found = {measure: self._mean(measure, altered, draws, known, n) for measure in self.stacks}
         chance, expected = found.get("chance", np.ones(())), found.get("expected", np.zeros(()))
         return Means(chance, expected, self._cost(altered, draws, known, n))
+
+    def doubt(self, altered: tuple[str, ...], known: Values, shape: tuple[int, ...]) -> Array:
+        """(n, K): a rough posterior standard deviation of the quantity's mean."""
+        flat = {n: np.broadcast_to(v, (*shape, 1)).reshape(-1, 1, 1) for n, v in known.items()}
+        simulation = self._simulation("expected", altered, _ROUGH_DRAWS, None, _ROUGH_FUNCTIONS)
+        return np.asarray(
+            simulation.mean(flat, shape[0] * shape[1], "expected").std(axis=1)
+        ).reshape(shape)
 
     def of_actions(
         self, contexts: pd.DataFrame, actions: pd.DataFrame, draws: int = MOST_DRAWS

@@ -14,6 +14,10 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.actions import Option
 from auf_bench.problem.objective import Means, Objective
 
+# A quantity has no bounds, so its best estimate tends to lie where the data say least. The search
+# goes by the estimate less this many standard deviations.
+_PESSIMISM = 1.5
+
 
 @dataclass(frozen=True)
 class ChainScorer(SimulatedScorer):
@@ -55,4 +59,10 @@ class ChainScorer(SimulatedScorer):
         exact = {name: np.full((1, 1), level) for name, level in option.fixed.items()} | dict(free)
         values |= {raw_name(n): raw[..., None] for n, raw in exact.items() if n in history.decoders}
         altered = history.task.intervened(option.altered)
-        return self.estimates.means(altered, draws, values, len(rows))
+        means = self.estimates.means(altered, draws, values, len(rows))
+        if not (self.objective.has_quantity and self.estimates.caution and draws < MOST_DRAWS):
+            return means
+        doubt = self.estimates.doubt(altered, values, means.expected.shape) * _PESSIMISM
+        return means._replace(
+            expected=means.expected + (-doubt if self.objective.maximize else doubt)
+        )
