@@ -11,7 +11,7 @@ import pandas as pd
 from auf_bench.arrays import Array
 from auf_bench.problem.actions import Interval, Option
 from auf_bench.problem.constraints.faults import offers_staying, range_faults
-from auf_bench.problem.constraints.grids import DOWN, UP, Grid, decimals_for
+from auf_bench.problem.constraints.grids import DOWN, UP, Grid, as_typed, decimals_for
 from auf_bench.problem.constraints.projection import Boxes
 from auf_bench.problem.constraints.restriction import Restriction
 from auf_bench.problem.expressions import Expression
@@ -83,7 +83,7 @@ class FeasibleSet:
     def domain(self, option: Option) -> Domain:
         task, rows = self.task, np.arange(len(self.contexts))
         asked = self.limit.narrowing(option, self.contexts) if self.limit else Narrowing()
-        least, most = task.box(option.free, self.contexts)
+        least, most = self._bounds(option.free)
         ends = np.reshape([self._range(name) for name in option.free], (-1, 2))
         low = np.maximum(np.maximum(least, ends[:, 0]), asked.low)
         high = np.minimum(np.minimum(most, ends[:, 1]), asked.high)
@@ -112,6 +112,12 @@ class FeasibleSet:
         if self.limit:
             return self.limit.may_stay(self.contexts)
         return offers_staying(self.task, self.contexts)
+
+    def _bounds(self, names: Sequence[str]) -> list[Array]:
+        """A bound of `3 * x` must not put its rounding error into a constraint."""
+        exact = [is_exact(self.task, name) for name in names]
+        ends = self.task.box(names, self.contexts)
+        return [np.where(exact, as_typed(end, abs(end)), end) for end in ends]
 
     def _range(self, name: str) -> tuple[float, float]:
         if name not in self.ranges:
