@@ -88,7 +88,7 @@ def test_only_no_action_may_take_past_practice_where_it_is_charged(out):
 
 def test_the_ranking_averages_shares_and_not_units(out):
     ranks = Summary(load_results(out)).ranking.set_index("method")
-    assert ranks["regret"]["no-action"] == pytest.approx(1)
+    assert ranks.loc["no-action", ["regret", "regret_margin"]].tolist() == pytest.approx([1, 0])
     assert ranks["regret"]["low"] == pytest.approx((1.2 + 0.04 + 0.5 + 1.2) / 4, abs=0.02)
     assert ranks["regret"]["high"] == pytest.approx((0 + 1 + 0.25 + 0) / 4, abs=0.02)
     assert pd.isna(ranks["place"]["idle"])

@@ -62,7 +62,8 @@ def report_experiment(results: Results) -> Report:
     ranking = result_tables.ranking(summary)
     sections = [
         Section("Ranking", [ranking] if ranking.rows else []),
-        Section(value.title, [*objectives, value], main),
+        Section("Objectives", objectives),
+        Section(value.title, [value], main),
         Section("Regret", [regret]),
         *(Section(table.title, [table]) for table in details),
         Section("Paired differences", tables("behind", "gain")),

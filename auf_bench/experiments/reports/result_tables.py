@@ -30,14 +30,14 @@ _HEADINGS = {
     "success": ("Success", "The chance of meeting the goal."),
     "shortfall": (
         "Shortfall",
-        "The mean amount by which the chance is below `enough`, or below the oracle's if that is "
-        "lower.",
+        "The mean amount by which the chance is below what is enough, or below the oracle's if "
+        "that is lower.",
     ),
     "expected": ("Expected quantity", "The true mean of what is maximised or minimised."),
     "cost": ("Cost", "The mean cost of a decision."),
     "expected_error": (
         "Error of the expected quantity",
-        "The mean absolute gap between a method's `expected` and the truth.",
+        "The mean absolute gap between a method's estimate of it and the truth.",
     ),
     "expected_coverage": (
         "Coverage of the expected quantity",

@@ -142,6 +142,19 @@ def best_gains(cells: pd.DataFrame) -> "pd.Series[float]":
     return gains.groupby(["benchmark", "seed"])["best"].mean().groupby("benchmark").mean()
 
 
+def _ratio_terms(cells: pd.DataFrame) -> "pd.Series[float]":
+    """A term for each seed, whose mean in a group is R = mean regret / mean best gain.
+
+    With r and g a seed's own, the term is R + (r - R g) / mean g. Its standard error is then the
+    delta method's for a ratio.
+    """
+    gains = (cells["oracle_value"] - cells["no_action_value"]).where(cells["regret"].notna())
+    means = cells.assign(best=gains).groupby(GROUP)[["regret", "best"]].transform("mean")
+    best = means["best"].where(means["best"] > 0)
+    ratio = means["regret"] / best
+    return ratio + (cells["regret"] - ratio * gains) / best
+
+
 def _means(cells: pd.DataFrame, measure: str) -> pd.DataFrame:
     names = {"mean": measure, "error": f"{measure}_se", "margin": f"{measure}_margin"}
     return mean_intervals(cells, GROUP, measure)[list(names)].rename(columns=names)
@@ -167,7 +180,7 @@ def _cells(recorded: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
     cells["gain"] = cells["value"] - cells["no_action_value"]
     cells["objective"] = cells.groupby("benchmark")["objective"].transform("first").fillna(CHANCE)
     cells["best_gain"] = best = cells["benchmark"].map(best_gains(recorded)).astype(float)
-    lost = cells["regret"] / best.where(best > 0)
+    lost = _ratio_terms(cells).where(best > 0)
     cells["share"] = 1 - lost
     cells["loss"] = cells["regret"] if (cells["objective"] == CHANCE).all() else lost
     cells.loc[cells["status"] != "ok", _AVERAGED] = np.nan
