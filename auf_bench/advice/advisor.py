@@ -24,6 +24,7 @@ from auf_bench.advice.reasons.judge import Judge
 from auf_bench.advice.reasons.why import with_reasons
 from auf_bench.advice.scenarios import Scenarios
 from auf_bench.advice.screen import Screen
+from auf_bench.advice.stages.columns import StageColumns
 from auf_bench.advice.support.support import Support
 from auf_bench.advice.threads import one_thread
 from auf_bench.arrays import Array
@@ -38,7 +39,7 @@ from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading, fold
 from auf_bench.tables.dataset import Dataset
-from auf_bench.tables.new_rows import NewRows, typed_like
+from auf_bench.tables.new_rows import NewRows
 from auf_bench.tables.reader import Rows
 from auf_bench.tables.sources import from_frame
 
@@ -119,6 +120,16 @@ class Advisor:
     def __repr__(self) -> str:
         return f"<Advisor: {self.recipe.name} fitted to {len(self.evidence.data):,} rows>"
 
+    def at(self, stage: int) -> "Advisor":
+        """The advisor whose task is that one stage."""
+        StageColumns(self.task, stage)
+        return self
+
+    @property
+    def whole(self) -> Task:
+        """The task as it was written, of which `task` may be one stage."""
+        return self.task
+
     @property
     def recipe(self) -> Recipe:
         return self.planners[0].recipe
@@ -167,23 +178,29 @@ class Advisor:
         self,
         new_rows: pd.DataFrame,
         budget: float | None = None,
+        stage: int = 1,
         *,
         extrapolate: bool = False,
         progress: Progress = silent,
     ) -> pd.DataFrame:
-        """`new_rows`, with its index, followed by the actions, their chances and `support`."""
-        table = from_frame(new_rows, "new_rows")
-        new = typed_like(self.history, table, self.task.context, self.reading)
-        plan = self.plan(new, progress, extrapolate, budget)
+        """`new_rows`, with its index, followed by the actions, their chances and `support`.
+
+        For a later `stage`, the rows hold all that was seen up to it and done before it.
+        """
+        own, table = self.at(stage), from_frame(new_rows, "new_rows")
+        new = StageColumns(self.whole, stage).read(self.history, table, self.reading, False)
+        plan = own.plan(new, progress, extrapolate, budget)
         for text in plan.warnings:
             warnings.warn(text, stacklevel=2)
-        return self.explained(plan, extrapolate).beside(new_rows)
+        return own.explained(plan, extrapolate).beside(new_rows)
 
-    def predict(self, rows: pd.DataFrame, progress: Progress = silent) -> pd.DataFrame:
+    def predict(
+        self, rows: pd.DataFrame, progress: Progress = silent, *, stage: int = 1
+    ) -> pd.DataFrame:
         """`rows`, with its index, followed by the chance under each row's own actions."""
-        names = [*self.task.context, *self.task.actions]
-        new = typed_like(self.history, from_frame(rows, "rows"), names, self.reading)
-        return self.prediction(new, progress).beside(rows, as_prediction=True)
+        own, table = self.at(stage), from_frame(rows, "rows")
+        new = StageColumns(self.whole, stage).read(self.history, table, self.reading, True)
+        return own.prediction(new, progress).beside(rows, as_prediction=True)
 
     def save(self, path: str | Path) -> None:
         """Write a model file for `auf_bench.load_model`. It holds the history's rows."""
@@ -238,8 +255,8 @@ class Advisor:
 
     @one_thread()
     def explained(self, plan: Plan, extrapolate: bool = False) -> Plan:
-        """The plan with its `why` column, if the method can judge other actions."""
-        if not isinstance(self.policy, Estimator):
+        """With its `why` column, for one decision by a method that can judge other actions."""
+        if self.whole.is_staged or not isinstance(self.policy, Estimator):
             return plan
         judge = Judge.of(self, plan, extrapolate)
         return with_reasons(plan, judge, self.typical(judge))

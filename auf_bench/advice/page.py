@@ -57,17 +57,23 @@ def plan_page(
         notes=[*advisor.notes, *new.notes, *plan.warnings],
         adjusted=adjusted,
         ignored=[name for name in causes_of_actions(task) if name not in adjusted],
-        graph=data_uri(draw_graph(task)),
+        graph=data_uri(draw_graph(advisor.whole)),
         knows_graph=task.knows_graph,
         actions=data_uri(actions_figure(task, history, plan.actions)),
         action_table=_action_table(advisor, plan),
         reasons=pd.DataFrame(reasons, columns=["Reason", "Treatment", "Rows"]),
-        why=reasons_section(Judge.of(advisor, plan, extrapolate), plan),
+        why=_why(advisor, plan, extrapolate),
         curves=_curves(advisor, plan, new),
         checked=checked_gain(advisor, plan, extrapolate),
         calibration=_calibration(advisor),
         hidden=_hidden(advisor, plan),
     )
+
+
+def _why(advisor: Advisor, plan: Plan, extrapolate: bool) -> dict[str, Any]:
+    if advisor.whole.is_staged:
+        return {"missing": "it is given only for a task of one decision."}
+    return reasons_section(Judge.of(advisor, plan, extrapolate), plan)
 
 
 def _cell(value: object) -> str:

@@ -45,7 +45,7 @@ _DISTRUST = 0.5
 _SURE = 2.0
 _LIMITS = ("low", "high", "gain_low", "gain_high")
 _FIELDS: dict[Measure, tuple[str, ...]] = {"chance": CHANCE, "expected": EXPECTED}
-_WRONG = {
+WRONG = {
     "chance": "the chances were wrong on similar held-out cases",
     "expected": "the expected values were wrong on similar held-out cases",
 }
@@ -212,17 +212,27 @@ class Planner:
         share = _DISTRUST * self.support.unmatched(contexts, own.actions)
         acts = own.actions.notna().any(axis=1).to_numpy()
         own, widths = self._widened(own, share, acts)
-        doubts = [(widths > WIDE, TOO_UNCERTAIN)]
-        actions = with_baselines(self.task, contexts, own.actions)
-        for check in self.calibrations if own.is_probability else ():
-            if isinstance(check, Calibration):
-                estimates = getattr(own.means, check.measure)
-                doubts.append((check.fails(contexts, actions, estimates), _WRONG[check.measure]))
+        doubts = [
+            (widths > WIDE, TOO_UNCERTAIN),
+            *(self.doubts(contexts, own) if own.is_probability else ()),
+        ]
         for rows, reason in reversed(doubts):
             notes[rows & (notes == OK)] = reason
         reasons = self.support.reasons(contexts, own.actions)
         notes = np.where((reasons != OK) & acts, reasons, notes)
         return replace(own, notes=notes.tolist())
+
+    def doubts(self, contexts: pd.DataFrame, own: Decisions) -> list[tuple[Array, str]]:
+        """The rows whose figures each held-out check speaks against."""
+        actions = with_baselines(self.task, contexts, own.actions)
+        return [
+            (
+                check.fails(contexts, actions, getattr(own.means, check.measure)),
+                WRONG[check.measure],
+            )
+            for check in self.calibrations
+            if isinstance(check, Calibration)
+        ]
 
     def _costed(self, contexts: pd.DataFrame, own: Decisions) -> Decisions:
         if isinstance(self.policy, Assessor) and own.cost is not None:

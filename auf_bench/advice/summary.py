@@ -109,7 +109,7 @@ def _comparison(advisor: Advisor, plan: Plan) -> str:
 
 def adjusted_for(advisor: Advisor) -> list[str]:
     """The context, then the other causes of the actions that the method takes into account."""
-    task, method = advisor.evidence.task, advisor.recipe.method
+    task, method = advisor.planners[0].support.task, advisor.recipe.method
     if isinstance(method, CmeSingle):
         found = [name for altered in task.allowed_sets for name in method.adjustment(task, altered)]
         return list(dict.fromkeys([*task.context, *found]))

@@ -1,7 +1,7 @@
 """From a user's own table to a plan."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,11 @@ from typing import Any
 import pandas as pd
 
 from auf_bench.advice.advisor import Advisor
-from auf_bench.advice.history.evidence import NO_DRIFT, history_columns
+from auf_bench.advice.history.evidence import NO_DRIFT
+from auf_bench.advice.history.series import history_rows
+from auf_bench.advice.stages.advisor import advisor_class
+from auf_bench.advice.stages.columns import StageColumns
+from auf_bench.advice.stages.policy import NO_BUDGET
 from auf_bench.advice.summary import fit_summary, lacking_support, summarise
 from auf_bench.api.sources import (
     DEFAULT_METHOD,
@@ -25,8 +29,7 @@ from auf_bench.errors import InputError
 from auf_bench.problem.task import Task
 from auf_bench.progress import Progress, silent
 from auf_bench.tables.cells import Reading
-from auf_bench.tables.new_rows import NewRows, typed_like
-from auf_bench.tables.reader import typed_rows
+from auf_bench.tables.new_rows import NewRows
 from auf_bench.tables.sources import from_frame, read_table, split_sheet
 from auf_bench.tables.writer import check_table_path, write_table
 
@@ -77,8 +80,8 @@ def fit(
     task = as_task(task)
     recipe, settled = recipe_for(method, seed, params), Reading.of(reading or {})
     table = from_frame(history, "history")
-    rows = typed_rows(table, task, history_columns(task), settled, keep_blanks=True)
-    advisor = Advisor.fit(task, rows, recipe, settled)
+    rows = history_rows(table, task, settled)
+    advisor = advisor_class(task).fit(task, rows, recipe, settled)
     # What the task itself declares is no surprise.
     declared = {"Weights", "Groups" * bool(task.recording.group)}
     found = [
@@ -94,11 +97,14 @@ def recommend(
     progress: Progress = silent,
     extrapolate: bool = False,
     budget: float | None = None,
+    stage: int = 1,
 ) -> Advice:
     """Read the task and both tables, then write the plan and, if asked for, its page."""
     progress("Reading the tables", 0, 2)
     opened = files.source.open()
-    advisor, new = _fitted_for(opened, opened.task.context, files.new, progress)
+    if budget is not None and opened.task.is_staged:
+        raise InputError(NO_BUDGET)
+    advisor, new = _fitted_for(opened, stage, files.new, progress)
     plan = advisor.plan(new, progress, extrapolate, budget)
     write_table(saved := advisor.explained(plan, extrapolate).beside(new.as_saved()), files.out)
     summary = summarise(advisor, plan, new.table, extrapolate)
@@ -109,12 +115,11 @@ def recommend(
     return Advice(saved, summary, (*opened.notes, *advisor.notes, *new.table.notes, *plan.warnings))
 
 
-def predict(files: PlanFiles, progress: Progress = silent) -> Advice:
+def predict(files: PlanFiles, progress: Progress = silent, stage: int = 1) -> Advice:
     """Write the chance of success under the actions that each row gives."""
     progress("Reading the tables", 0, 2)
     opened = files.source.open()
-    names = (*opened.task.context, *opened.task.actions)
-    advisor, new = _fitted_for(opened, names, files.new, progress)
+    advisor, new = _fitted_for(opened, stage, files.new, progress, with_actions=True)
     found = advisor.prediction(new, progress)
     write_table(saved := found.beside(new.as_saved(), as_prediction=True), files.out)
     summary = fit_summary(advisor, new.table) | {
@@ -127,15 +132,16 @@ def predict(files: PlanFiles, progress: Progress = silent) -> Advice:
 
 
 def _fitted_for(
-    opened: Opened, names: Sequence[str], path: Path, progress: Progress
+    opened: Opened, stage: int, path: Path, progress: Progress, with_actions: bool = False
 ) -> tuple[Advisor, NewRows]:
     """The new rows are read before the fit, so that a fault in them shows at once."""
-    table = read_table(path, names, opened.reading)
-    new = typed_like(opened.history, table, names, opened.reading)
+    columns = StageColumns(opened.task, stage)
+    table = read_table(path, list(columns.wanted(with_actions)), opened.reading)
+    new = columns.read(opened.history, table, opened.reading, with_actions)
     if not len(new.frame):
         raise InputError(f"{table.source}: the table has a header but no rows.")
     progress(opened.step, 1, 2)
-    return opened.advisor(), new
+    return opened.advisor().at(stage), new
 
 
 def score(benchmark: str, plan: Path, seed: int = 0, progress: Progress = silent) -> dict[str, str]:

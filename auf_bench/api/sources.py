@@ -9,9 +9,11 @@ from typing import Any
 
 from auf_bench.advice.advisor import Advisor
 from auf_bench.advice.history.evidence import history_columns
+from auf_bench.advice.history.series import history_rows
 from auf_bench.advice.planner import Recipe
 from auf_bench.advice.saved.archive import is_model
 from auf_bench.advice.saved.model import SavedModel
+from auf_bench.advice.stages.advisor import advisor_class
 from auf_bench.benchmarks.benchmark import Benchmark
 from auf_bench.benchmarks.loading import load_task
 from auf_bench.errors import InputError
@@ -21,7 +23,7 @@ from auf_bench.specs.builtin import built_in, locate
 from auf_bench.specs.documents import parse_document
 from auf_bench.specs.graph_files import graph_file
 from auf_bench.tables.cells import Reading
-from auf_bench.tables.reader import Rows, typed_rows
+from auf_bench.tables.reader import Rows
 from auf_bench.tables.sources import read_table, split_sheet
 
 DEFAULT_METHOD = "cme-chain"
@@ -77,8 +79,8 @@ class ModelSource:
         task, reading = load_task(self.task), self.reading
         columns = history_columns(task)
         past = read_table(self.history, [*columns, *task.recording.group], reading)
-        rows = typed_rows(past, task, columns, reading, keep_blanks=True)
-        fit = partial(Advisor.fit, task, rows, recipe, reading)
+        rows = history_rows(past, task, reading)
+        fit = partial(advisor_class(task).fit, task, rows, recipe, reading)
         return Opened(task, rows, reading, f"Fitting {recipe.name}", fit)
 
     def _model(self) -> Opened:

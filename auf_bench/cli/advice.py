@@ -23,3 +23,7 @@ SourceHistory = Annotated[
 ]
 SourceMethod = Annotated[str | None, typer.Option(help=_METHOD, show_default="cme-chain")]
 SourceSeed = Annotated[int | None, typer.Option(help=_SEED, show_default="0")]
+StageOption = Annotated[
+    int,
+    typer.Option(metavar="K", help="With stages or rounds: the one that the rows have reached."),
+]

@@ -15,3 +15,14 @@ class StagedPolicy(Protocol):
         """This stage's actions, from all that was seen so far and from the earlier actions, which
         are missing where they were left alone. Estimates are for the whole episode."""
         ...
+
+
+@runtime_checkable
+class StagedAssessor(Protocol):
+    """A staged policy that can also judge actions that it did not choose."""
+
+    def assess_stage(
+        self, stage: int, seen: pd.DataFrame, done: pd.DataFrame, actions: pd.DataFrame
+    ) -> Decisions:
+        """The outlook of the whole episode, if this stage takes `actions`."""
+        ...

@@ -123,6 +123,9 @@ class Table:
     def header(self) -> list[str]:
         return [unescape_cell(str(name).strip()) for name in self.frame.columns]
 
+    def has(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.header)
+
     def position(self, name: str) -> int:
         """Where a variable's column is. An exact spelling wins over another letter case."""
         found = [i for i, text in enumerate(self.header) if name_key(text) == name_key(name)]

@@ -32,7 +32,7 @@ def checked_gain(advisor: Advisor, plan: Plan, extrapolate: bool) -> dict[str, A
         extrapolate,
     )
     try:
-        require_evaluable(task)
+        require_evaluable(advisor.whole)
         found = own.evaluation(most=most)
     except InputError as error:
         return {"missing": str(error)}

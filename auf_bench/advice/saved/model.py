@@ -19,6 +19,7 @@ from auf_bench.advice.saved.archive import (
     write_archive,
 )
 from auf_bench.advice.saved.header import ModelHeader, SavedHistory, SavedTask
+from auf_bench.advice.stages.advisor import advisor_class
 from auf_bench.advice.threads import one_thread
 from auf_bench.errors import InputError
 from auf_bench.methods.registry import BUILT_IN, build_method
@@ -36,7 +37,8 @@ def save_model(advisor: Advisor, path: Path) -> list[str]:
     history, rows = SavedHistory.of(advisor.history, structure)
     state, notes = None, []
     if recipe.name in BUILT_IN:
-        _finish_fit(advisor)
+        for stage in range(1, len(task.stages) + 1):
+            _finish_fit(advisor.at(stage))
         given = _given(task, advisor.history, recipe, advisor.reading, structure)
         state = objects.encode(advisor, given)
     else:
@@ -85,7 +87,7 @@ class SavedModel:
     def advisor(self) -> Advisor:
         parts = self.task, self.history, self.recipe, self.reading, self._structure
         if self._state is None:
-            return Advisor.fit(*parts)
+            return advisor_class(self.task).fit(*parts)
         with damage_reported(self.path):
             if not isinstance(found := objects.decode(*self._state, _given(*parts)), Advisor):
                 raise TypeError("it holds no fit")
@@ -102,8 +104,8 @@ def _given(
 @one_thread()
 def _finish_fit(advisor: Advisor) -> None:
     """Some parts are fitted when a plan first needs them, so plan for one past row."""
-    contexts = advisor.evidence.data.frame[list(advisor.evidence.task.context)]
-    served = advisor.screen.reasons(contexts[list(advisor.task.context)][:100], {}) == "ok"
+    contexts = advisor.evidence.data.frame[list(advisor.screen.task.context)]
+    served = advisor.screen.reasons(contexts[:100], {}) == "ok"
     if served.any():
         advisor.scenarios(contexts.iloc[[served.argmax()]]).decide(extrapolate=False)
     for planner in advisor.planners:

@@ -11,6 +11,7 @@ from auf_bench.cli.advice import (
     SourceHistory,
     SourceMethod,
     SourceSeed,
+    StageOption,
 )
 from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
@@ -24,6 +25,7 @@ def command(
     method: SourceMethod = None,
     param: ParamOption = None,
     seed: SourceSeed = None,
+    stage: StageOption = 1,
     decimal: Decimal = None,
     percent: Percent = None,
     missing: Missing = None,
@@ -40,7 +42,7 @@ def command(
     source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
     files = PlanFiles(source, new, out)
     with ProgressBar() as progress:
-        advice = predict(files, progress)
+        advice = predict(files, progress, stage)
         for warning in advice.warnings:
             progress.say(f"warning: {warning}")
     print_summary(advice.summary | {"Chances": str(out)})

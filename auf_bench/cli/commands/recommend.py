@@ -11,6 +11,7 @@ from auf_bench.cli.advice import (
     SourceHistory,
     SourceMethod,
     SourceSeed,
+    StageOption,
 )
 from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
 from auf_bench.cli.summary import print_summary
@@ -34,6 +35,7 @@ def command(
     budget: Annotated[
         float | None, typer.Option(metavar="B", help="The most that the whole plan may cost.")
     ] = None,
+    stage: StageOption = 1,
     decimal: Decimal = None,
     percent: Percent = None,
     missing: Missing = None,
@@ -50,7 +52,7 @@ def command(
     source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
     files = PlanFiles(source, new, out, report)
     with ProgressBar() as progress:
-        advice = recommend(files, progress, extrapolate, budget)
+        advice = recommend(files, progress, extrapolate, budget, stage)
         for warning in advice.warnings:
             progress.say(f"warning: {warning}")
     print_summary(advice.summary | {"Plan": str(out)} | ({"Page": str(report)} if report else {}))

@@ -49,14 +49,21 @@ class MsrPolicy(StageByStage):
     def decide_stage(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Decisions:
         return by_history(partial(self._decide, stage), self.task, stage, seen, done)
 
-    def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
-        """The chance under the first stage's `actions`, if nobody acts later."""
-        first, found = self.task.at(1), np.empty(len(contexts))
-        actions = with_baselines(first, contexts, actions)
-        for altered, rows in by_altered_set(first, actions):
-            now = self._standpoint(1, contexts.iloc[rows], actions[list(altered)].iloc[rows])
+    def assess_stage(
+        self, stage: int, seen: pd.DataFrame, done: pd.DataFrame, actions: pd.DataFrame
+    ) -> Decisions:
+        """The chance under `actions`, if nobody acts later."""
+        taken = actions.assign(**{name: done[name].to_numpy() for name in done.columns})
+        for part in self.task.parts[:stage]:
+            taken = with_baselines(part, seen, taken)
+        found = np.empty(len(seen))
+        for altered, rows in by_altered_set(self.task, taken.reindex(columns=[*self.task.actions])):
+            now = self._standpoint(stage, seen.iloc[rows], taken[list(altered)].iloc[rows])
             found[rows] = now.left_alone()
-        return found
+        return Decisions(actions, found)
+
+    def estimate(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
+        return self.assess_stage(1, contexts, contexts[[]], actions).means.chance
 
     def _standpoint(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Standpoint:
         values = {name: seen[name].to_numpy() for name in self.task.seen(stage)}
