@@ -13,7 +13,7 @@ from auf_bench.errors import InputError
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.inp.menu import Menu
 from auf_bench.methods.baselines.inp.model import CaseModel
-from auf_bench.methods.baselines.inp.recursion import Fork, Recursion
+from auf_bench.methods.baselines.inp.recursion import Junction, Recursion
 from auf_bench.models.design import EncodedRows
 from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.graph import ancestors, descendants
@@ -45,7 +45,9 @@ class Inp(Settings):
 
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "InpPolicy":
         recursion, warnings = self.solved(task, rows, rng)
-        return InpPolicy(recursion.model.design, tuple(recursion.menus), recursion.forks, warnings)
+        return InpPolicy(
+            recursion.model.design, tuple(recursion.menus), recursion.junctions, warnings
+        )
 
     def solved(
         self, task: Task, rows: pd.DataFrame, rng: np.random.Generator
@@ -98,7 +100,7 @@ def _due(task: Task) -> list[list[str]]:
 class InpPolicy(StageByStage):
     design: EncodedRows
     menus: tuple[Menu, ...]
-    forks: dict[tuple[int, ...], Fork]
+    junctions: dict[tuple[int, ...], Junction]
     warnings: tuple[str, ...]
 
     def decide_stage(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Decisions:
@@ -109,10 +111,10 @@ class InpPolicy(StageByStage):
         best, chance, left_alone = np.empty(n, int), np.empty(n), np.empty(n)
         for rows in pd.Series(keys).groupby(keys).indices.values():
             path, histories = tuple(int(p[rows[0]]) for p in paths), np.zeros(len(rows), int)
-            for split in (s for k in range(stage) for s in self.forks[path[:k]].splits):
+            for split in (s for k in range(stage) for s in self.junctions[path[:k]].splits):
                 histories = split.follow(histories, encoded[split.name][rows])
-            fork = self.forks[path]
-            best[rows], chance[rows] = fork.best[histories], fork.chance[histories]
-            left_alone[rows] = fork.left_alone[histories]
+            junction = self.junctions[path]
+            best[rows], chance[rows] = junction.best[histories], junction.chance[histories]
+            left_alone[rows] = junction.left_alone[histories]
         actions = self.menus[stage - 1].actions(best, seen)
         return Decisions(actions, chance, no_action=left_alone, warnings=self.warnings)

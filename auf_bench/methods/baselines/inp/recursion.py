@@ -33,7 +33,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Fork:
+class Junction:
     """One stage after some choices. Each array's last entry serves a history that no case has."""
 
     splits: tuple[Split, ...]
@@ -46,7 +46,7 @@ class Fork:
 class Recursion:
     """`due[k]` are the variables that are settled once k stages have chosen.
 
-    `forks` is by the choices so far. `unaltered` keeps, for each stage after none was altered,
+    `junctions` is by the choices so far. `unaltered` keeps, for each stage after none was altered,
     P(history, success) as (choices, 3, histories), and P(history) as (2, histories).
     """
 
@@ -55,7 +55,7 @@ class Recursion:
     menus: Sequence[Menu]
     due: Sequence[Sequence[str]]
     bins: int
-    forks: dict[tuple[int, ...], Fork] = field(default_factory=dict)
+    junctions: dict[tuple[int, ...], Junction] = field(default_factory=dict)
     unaltered: dict[int, tuple[Array, Array]] = field(default_factory=dict)
 
     def solve(self, cases: Cases) -> None:
@@ -84,7 +84,9 @@ class Recursion:
         best = best_choices(table, mass, menu.is_offered)
         found = table[best[:-1], :, np.arange(len(parents))].T
         found[LEFT_ALONE] = table[0, LEFT_ALONE]
-        self.forks[path] = Fork(splits, best, *(_given(row, mass[JUDGING]) for row in found[1:]))
+        self.junctions[path] = Junction(
+            splits, best, *(_given(row, mass[JUDGING]) for row in found[1:])
+        )
         if not any(path):
             self.unaltered[stage] = table, mass
         return np.array([np.bincount(parents, row, n) for row in found])
