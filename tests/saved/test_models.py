@@ -69,6 +69,7 @@ def test_a_model_stands_in_for_the_task_its_graph_and_the_history(cli, history):
     history.to_csv("h.csv", index=False)
     history[:5].assign(income=[999, *history.income[1:5]]).to_csv("rows.csv", index=False)
     source = ["t.yaml", "--data", "h.csv", "--seed", "2", "--missing", "income=999"]
+    source += ["--param", "nonlinear=false"]
 
     def outputs(*source):
         rows = [*source, "--for", "rows.csv", "--out"]
@@ -81,6 +82,7 @@ def test_a_model_stands_in_for_the_task_its_graph_and_the_history(cli, history):
         return [done.out for done in said], [Path(name).read_bytes() for name in names]
 
     expected = outputs(*source)
+    assert "<h2>A short rule</h2>" in Path("p.html").read_text(encoding="utf-8")
     assert "holds all 200 past rows" in cli("fit", *source, "--out", "m").out
     for name in ("g.dot", "t.yaml", "h.csv"):
         Path(name).unlink()

@@ -5,6 +5,7 @@ A variable's share is (m(x) - m(x with that variable typical)) / (m(x) - m(typic
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from auf_bench.problem.decisions import OK
 # So many variables are tried for each row. They are chosen on so many past rows, and one that has
 # under this part of the strongest one's sway could hardly ever be named.
 _MOST_VARIABLES, _SAMPLE_ROWS, _LEAST_SWAY = 6, 128, 0.05
+_FEWEST_ALIKE = 30  # rows, among which a category can be called the commonest
 # A driver has this share at least. It also has this part of the main one's, or else the advantage
 # is all but gone without it. Two are named at most.
 _LEAST_SHARE, _OF_THE_MAIN, _TIE = 0.2, 0.5, 0.1
@@ -37,11 +39,7 @@ class Typical:
     def of(cls, judge: Judge) -> "Typical | None":
         """Where those values never go together, a past row stands in."""
         past = judge.past[list(judge.task.context)]
-        middle = {
-            name: column.mode()[0] if judge.is_category(name) else column.quantile(0.5, "lower")
-            for name in judge.task.context
-            for column in [past[name]]
-        }
+        middle = _middle(judge, past)
         rows = pd.concat([past[:1].assign(**middle), past[:_SAMPLE_ROWS]], ignore_index=True)
         rows = rows[judge.advisor.screen.reasons(rows, {}) == OK].reset_index(drop=True)
         if len(rows) < 2 or not middle:
@@ -75,6 +73,19 @@ def drivers(judge: Judge, typical: Typical, contexts: pd.DataFrame, own: pd.Data
     said = [_described(judge, contexts[name], middle[name]) for name in names]
     leading = np.argsort(-shares, axis=0, kind="stable")[:2].T
     return [joined([said[j][i] for j in leading[i] if is_named[j, i]]) for i in range(n)]
+
+
+def _middle(judge: Judge, past: pd.DataFrame) -> dict[str, Any]:
+    """Each category is the commonest beside the earlier ones, so that they are met together."""
+    found, alike = dict[str, Any](), past
+    for name in judge.task.context:
+        if not judge.is_category(name):
+            found[name] = past[name].quantile(0.5, "lower")
+            continue
+        found[name] = alike[name].mode()[0]
+        if (is_same := alike[name] == found[name]).sum() >= _FEWEST_ALIKE:
+            alike = alike[is_same]
+    return found
 
 
 def _with(contexts: pd.DataFrame, values: "pd.Series", name: str) -> pd.DataFrame:

@@ -106,5 +106,5 @@ def _figures(judge: Judge, worth: Worth) -> dict[str, str]:
     if objective.has_quantity:
         found["Expected"] = number(worth.expected.mean())
     if objective.costs:
-        found["Cost"] = number(worth.cost.mean())
+        found["Cost"] = number(worth.cost.mean(), 3)
     return found

@@ -28,6 +28,7 @@ _AT_ONCE = 20_000  # alternatives
 # second is the least by which it differs from the usual one: the quick estimates' own error.
 _PULL, _DIFFERENT = 2e-4, 2e-3
 _BROKEN, _UNSUPPORTED = "these actions break the constraint ", "unsupported"
+_ELSEWHERE = "the budget does more elsewhere than on {}"
 
 
 def with_reasons(plan: Plan, judge: Judge, typical: Typical | None) -> Plan:
@@ -90,7 +91,7 @@ class _Batch:
         standing = _where(is_met & ~self.acted, f"reaches {self.enough} as it is")
         leads = _first(causes, standing, self._against_runner_up())
         trades = ["" if c else t for c, t in zip(causes, _first(*self._trade_offs()), strict=True)]
-        bounds, holds = self._bounds(), _first(*self._limits(), trades)
+        bounds, holds = self._bounds(), _first(self._budget(causes), *self._limits(), trades)
         clauses = ("; ".join(filter(None, row)) for row in zip(leads, bounds, holds, strict=True))
         plain = "nothing nearby does better" if self.is_searched else "the method's own choice"
         return [text or plain for text in clauses]
@@ -129,8 +130,8 @@ class _Batch:
             subject = "this" if self.acted[i] else words.NOTHING
             if is_short[i]:
                 effect = f"{rival} would fall short of {self.enough}"
-            elif judge.price:
-                effect = f"{subject} is a better use of the budget than {rival}"
+            elif judge.price and gains[i] <= 0:
+                effect = _ELSEWHERE.format(rival)
             else:
                 effect = f"{subject} {self._beats(rival, gains[i])}"
             said[i] = f"{cause}, so {effect}" if cause else ""
@@ -170,14 +171,19 @@ class _Batch:
             for row in ends
         ]
 
+    def _budget(self, causes: list[str]) -> list[str]:
+        """What a row would get without the budget, unless its cause says so already."""
+        short, own_short = map(self.judge.shortfall, (self.other, self.own))
+        is_wanted = (self.net > _PULL) & (short == 0) | (own_short > short)
+        is_denied = is_wanted & (self.other.cost > self.own.cost) & (self.obstacles == "")
+        is_new = np.array([_ELSEWHERE.format("") not in cause for cause in causes])
+        is_told = is_denied & is_new[self.found.rows] & bool(self.judge.price)
+        return self._about(is_told, self.net, _ELSEWHERE)
+
     def _limits(self) -> Iterator[list[str]]:
         """What keeps each row from a better alternative, gravest first."""
         judge, obstacles, is_better = self.judge, self.obstacles, self.pull > _PULL
-        short, is_free = judge.shortfall(self.other), obstacles == ""
-        if judge.price:
-            is_wanted = (self.net > _PULL) & (short == 0) | (judge.shortfall(self.own) > short)
-            is_denied = is_free & is_wanted & (self.other.cost > self.own.cost)
-            yield self._about(is_denied, self.net, "the budget does more elsewhere than on {}")
+        is_free = obstacles == ""
         said, is_barred = [""] * self.n, np.char.startswith(obstacles.astype(str), _BROKEN)
         for i, k in self._best(is_barred & is_better, self.pull):
             said[i] = f"{self._name(k)} would break {obstacles[k].removeprefix(_BROKEN)}"
