@@ -78,7 +78,7 @@ def _value(menu: Menu, choice: int, name: str) -> float | str | None:
 
 def _histories(recursion: Recursion, stage: int) -> list[str]:
     texts = [""]
-    for split in (s for k in range(stage + 1) for s in recursion.junctions[(0,) * k].splits):
+    for split in (s for k in range(stage + 1) for s in recursion.points[(0,) * k].splits):
         bins = _bins(recursion, split)
         pairs = (divmod(int(key), len(bins)) for key in split.keys)
         texts = [f"{texts[earlier]}, {bins[own]}".removeprefix(", ") for earlier, own in pairs]

@@ -13,7 +13,7 @@ from auf_bench.errors import InputError
 from auf_bench.methods.base import Settings
 from auf_bench.methods.baselines.inp.menu import Menu
 from auf_bench.methods.baselines.inp.model import CaseModel
-from auf_bench.methods.baselines.inp.recursion import Junction, Recursion
+from auf_bench.methods.baselines.inp.recursion import ChoicePoint, Recursion
 from auf_bench.models.design import EncodedRows
 from auf_bench.problem.decisions import Decisions
 from auf_bench.problem.graph import ancestors, descendants
@@ -45,9 +45,7 @@ class Inp(Settings):
 
     def fit(self, task: Task, rows: pd.DataFrame, rng: np.random.Generator) -> "InpPolicy":
         recursion, warnings = self.solved(task, rows, rng)
-        return InpPolicy(
-            recursion.model.design, tuple(recursion.menus), recursion.junctions, warnings
-        )
+        return InpPolicy(recursion.model.design, tuple(recursion.menus), recursion.points, warnings)
 
     def solved(
         self, task: Task, rows: pd.DataFrame, rng: np.random.Generator
@@ -100,7 +98,7 @@ def _due(task: Task) -> list[list[str]]:
 class InpPolicy(StageByStage):
     design: EncodedRows
     menus: tuple[Menu, ...]
-    junctions: dict[tuple[int, ...], Junction]
+    points: dict[tuple[int, ...], ChoicePoint]
     warnings: tuple[str, ...]
 
     def decide_stage(self, stage: int, seen: pd.DataFrame, done: pd.DataFrame) -> Decisions:
@@ -111,10 +109,10 @@ class InpPolicy(StageByStage):
         best, chance, left_alone = np.empty(n, int), np.empty(n), np.empty(n)
         for rows in pd.Series(keys).groupby(keys).indices.values():
             path, histories = tuple(int(p[rows[0]]) for p in paths), np.zeros(len(rows), int)
-            for split in (s for k in range(stage) for s in self.junctions[path[:k]].splits):
+            for split in (s for k in range(stage) for s in self.points[path[:k]].splits):
                 histories = split.follow(histories, encoded[split.name][rows])
-            junction = self.junctions[path]
-            best[rows], chance[rows] = junction.best[histories], junction.chance[histories]
-            left_alone[rows] = junction.left_alone[histories]
+            point = self.points[path]
+            best[rows], chance[rows] = point.best[histories], point.chance[histories]
+            left_alone[rows] = point.left_alone[histories]
         actions = self.menus[stage - 1].actions(best, seen)
         return Decisions(actions, chance, no_action=left_alone, warnings=self.warnings)

@@ -33,7 +33,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Junction:
+class ChoicePoint:
     """One stage after some choices. Each array's last entry serves a history that no case has."""
 
     splits: tuple[Split, ...]
@@ -46,7 +46,7 @@ class Junction:
 class Recursion:
     """`due[k]` are the variables that are settled once k stages have chosen.
 
-    `junctions` is by the choices so far. `unaltered` keeps, for each stage after none was altered,
+    `points` is by the choices so far. `unaltered` keeps, for each stage after none was altered,
     P(history, success) as (choices, 3, histories), and P(history) as (2, histories).
     """
 
@@ -55,7 +55,7 @@ class Recursion:
     menus: Sequence[Menu]
     due: Sequence[Sequence[str]]
     bins: int
-    junctions: dict[tuple[int, ...], Junction] = field(default_factory=dict)
+    points: dict[tuple[int, ...], ChoicePoint] = field(default_factory=dict)
     unaltered: dict[int, tuple[Array, Array]] = field(default_factory=dict)
 
     def solve(self, cases: Cases) -> None:
@@ -84,7 +84,7 @@ class Recursion:
         best = best_choices(table, mass, menu.is_offered)
         found = table[best[:-1], :, np.arange(len(parents))].T
         found[LEFT_ALONE] = table[0, LEFT_ALONE]
-        self.junctions[path] = Junction(
+        self.points[path] = ChoicePoint(
             splits, best, *(_given(row, mass[JUDGING]) for row in found[1:])
         )
         if not any(path):
