@@ -1,4 +1,4 @@
-"""The guide's commands, as written."""
+"""The guides' commands, as written."""
 
 import re
 import shlex
@@ -9,22 +9,32 @@ import pandas as pd
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def blocks(language):
-    guide = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
+def blocks(language, name="guide"):
+    guide = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
     return re.findall(rf"```{language}\n(.*?)```", guide, re.DOTALL)
+
+
+def followed(cli, name):
+    """What each command of a guide printed."""
+    Path("data").symlink_to(ROOT / "data")
+    printed = {}
+    for line in "".join(blocks("sh", name)).replace("\\\n", "").splitlines():
+        result = cli(*(command := shlex.split(line)[1:]))
+        assert result.status == 0, result.err
+        printed[command[0]] = result.out
+    return printed
+
+
+def figures(text):
+    return {k: float(v) for k, v in re.findall(r"(?m)^(.+?): +([-+]?\d+\.\d+)", text)}
 
 
 def test_guide(cli):
     (task,) = blocks("yaml")
     assert task == (ROOT / "data" / "examples" / "loan-task.yaml").read_text(encoding="utf-8")
-    Path("data").symlink_to(ROOT / "data")
-    lines = "".join(blocks("sh")).replace("\\\n", "").splitlines()
-    commands = [shlex.split(line)[1:] for line in lines if line.startswith("auf-bench")]
-    assert [command[0] for command in commands] == ["sample", "sample", "recommend", "score"]
-    for command in commands:
-        result = cli(*command)
-        assert result.status == 0, result.err
-    scores = {k: float(v) for k, v in re.findall(r"(?m)^(.+): +(-?\d\.\d+)", result.out)}
+    printed = followed(cli, "guide")
+    assert list(printed) == ["sample", "recommend", "score"]
+    scores = figures(printed["score"])
     assert scores["This plan"] > scores["Doing nothing"] + 0.15
     assert scores["Regret"] < 0.03
     assert abs(scores["Claimed"] - scores["This plan"]) < 0.06
@@ -34,3 +44,19 @@ def test_guide(cli):
     exec(*blocks("python"), names)
     saved = pd.read_csv(next(Path().rglob("plan.csv")))
     pd.testing.assert_frame_equal(names["plan"], saved, check_dtype=False)
+
+
+def test_guide_to_a_budget(cli):
+    (task,) = blocks("yaml", "guide-budget")
+    assert task == (ROOT / "data" / "examples" / "incentive-task.yaml").read_text(encoding="utf-8")
+    printed = followed(cli, "guide-budget")
+    assert list(printed) == ["sample", "fit", "recommend", "evaluate", "score"]
+    scores = figures(printed["score"])
+    assert scores["This plan"] > scores["Doing nothing"] + 0.22
+    assert "What more or less money" in next(Path().rglob("plan.html")).read_text(encoding="utf-8")
+
+    names = {}
+    exec(*blocks("python", "guide-budget"), names)
+    saved = pd.read_csv(next(Path().rglob("plan.csv")))
+    pd.testing.assert_frame_equal(names["plan"], saved, check_dtype=False)
+    assert saved["cost"].sum() == 1000
