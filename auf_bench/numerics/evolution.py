@@ -9,6 +9,9 @@ from auf_bench.arrays import Array
 from auf_bench.numerics.ascent import cube_points, distinct_best
 
 _LEARNING_RATE = 0.45
+_FIRST_PROBE = 0.2  # of the cube's side; halved at each step
+# Along the slope, whose largest part is 1. The longest ends in a corner.
+_STRIDES = np.array([0.01, 0.03, 0.08, 0.2, 0.45, 1.0, 8.0])[:, None]
 
 # Takes the problem (P,) that each search belongs to and its points (P, K, k); gives values (P, K).
 Precision = Callable[[Array, Array], Array]
@@ -16,12 +19,14 @@ Precision = Callable[[Array, Array], Array]
 
 @dataclass(frozen=True)
 class Effort:
-    """Points screened, starts kept, and generations of climbing and of polishing."""
+    """Points screened, starts kept, generations of climbing and of polishing, and the steps of
+    steepest ascent that come before those."""
 
     screened: int
     starts: int
     climbing: int
     polishing: int
+    lines: int = 0
 
 
 def maximise(
@@ -52,7 +57,7 @@ def maximise(
     owners = np.repeat(everyone, effort.starts)
     centres, spreads = evolve(
         lambda points: climb(owners, points),
-        starts.reshape(-1, k),
+        steepest(lambda points: climb(owners, points), starts.reshape(-1, k), effort.lines),
         np.tile(spacing**2 * np.eye(k), (len(owners), 1, 1)),
         effort.climbing,
         rng,
@@ -69,6 +74,27 @@ def maximise(
     on_bounds = np.where(np.abs(polished - 0.5) > 0.47, np.round(polished), polished)
     finalists = np.stack([on_bounds, polished, centres[winners], starts[:, 0]], axis=1)
     return np.asarray(finalists[everyone, polish(everyone, finalists).argmax(axis=1)])
+
+
+def steepest(objective: Callable[[Array], Array], centres: Array, steps: int) -> Array:
+    """Move (P, k) centres up the slope that central differences give, as far as is best.
+
+    It is less precise than `evolve`, but crosses many dimensions in a few evaluations.
+    """
+    n, k = centres.shape
+    for step in range(steps):
+        offsets = _FIRST_PROBE / 2**step * np.vstack([np.zeros(k), np.eye(k), -np.eye(k)])
+        probes = np.clip(centres[:, None] + offsets, 0, 1)
+        values = objective(probes)
+        with np.errstate(invalid="ignore"):
+            gains = np.nan_to_num(values[:, 1:] - values[:, :1], nan=0, posinf=0, neginf=0)
+        slope = (gains[:, :k] - gains[:, k:]) / np.einsum("pkk->pk", probes[:, 1 : k + 1] - probes[:, k + 1 :])
+        slope *= np.where(slope > 0, centres < 1, centres > 0)
+        slope /= np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
+        along = np.clip(centres[:, None] + _STRIDES * slope[:, None], 0, 1)
+        best = np.hstack([values, objective(along)]).argmax(axis=1)
+        centres = np.hstack([probes, along])[np.arange(n), best]
+    return centres
 
 
 def evolve(

@@ -14,16 +14,16 @@ import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
 from auf_bench.arrays import Array, Values
-from auf_bench.methods.chain.conditionals.conditional import NOISE_SIZE, Sampler
+from auf_bench.methods.chain.conditionals.conditional import Sampler
 from auf_bench.methods.chain.staged.dynamics import Dynamics, Layout, Pass
 from auf_bench.numerics.batching import blocks
 from auf_bench.numerics.particles import effective_size, systematic, tempered
 from auf_bench.numerics.seeds import rng_for
 
-_PARTICLES = 512
-_FEWEST_EFFECTIVE = 48  # whose mean is within a seventh of a posterior deviation, at worst
+_PARTICLES, _MOVED = 512, 128
+_FEWEST_EFFECTIVE = 40  # evenly spread ones, which are about as good as _MOVED random ones
 _HALF_WIDTH = 0.005  # in standard deviations: a density is the chance of lying this near
-_BLOCK_POINTS = 16_384
+_BLOCK_POINTS = 65_536
 
 
 @dataclass(frozen=True)
@@ -120,28 +120,33 @@ def _filtered(
     dynamics: Dynamics, route: tuple[str, ...], readings: tuple[str, ...], known: Values, n: int
 ) -> tuple[dict[str, Array], Array]:
     """The values along `route` (n, 1, P), and their weights (n, P)."""
-    steps = {name: dynamics.steps()[name] for name in route}
-    noisy = [name for name in route if name in dynamics.network.conditionals]
+    steps, conditionals = {n: dynamics.steps()[n] for n in route}, dynamics.network.conditionals
+    # The dimensions of each cause's noise. One that is no mixture needs only one number.
+    noisy = [name for name in route if name in conditionals]
+    mixed = [name for name in noisy if conditionals[name].continuous and conditionals[name].parts > 1]
+    places = {n: [i, len(noisy) + mixed.index(n) if n in mixed else i] for i, n in enumerate(noisy)}
 
     def simulated(rows: Array, uniforms: Array) -> tuple[dict[str, Array], Array]:
         """For uniforms (rows or 1, dimensions, P)."""
-        by_name = np.moveaxis(uniforms, 1, 0)[:, :, None]
-        noise = {name: by_name[i :: len(noisy)] for i, name in enumerate(noisy)}
+        by_dimension = np.moveaxis(uniforms, 1, 0)[:, :, None]
+        noise = {name: by_dimension[place] for name, place in places.items()}
         values = Pass(steps, noise).drawn(take(known, rows))
         shape = (len(rows), 1, uniforms.shape[2])
         logs = np.broadcast_to(_log_likelihood(dynamics, readings, values), shape)[:, 0]
-        return {name: np.broadcast_to(values[name], shape).copy() for name in route}, logs
+        return {name: np.broadcast_to(values[name], shape) for name in route}, logs
 
-    prior = dynamics.uniforms(_PARTICLES, NOISE_SIZE * len(noisy), 0)[None]
-    values, logs = simulated(np.arange(n), prior)
-    weights = softmax(logs, axis=1)
+    def prior(count: int) -> Array:
+        return dynamics.uniforms(count, len(noisy) + len(mixed), 0)[None]
+
+    values, logs = simulated(np.arange(n), prior(_PARTICLES))
+    values, weights = {name: array.copy() for name, array in values.items()}, softmax(logs, axis=1)
     if len(few := np.flatnonzero(effective_size(weights) < _FEWEST_EFFECTIVE)):
         scores = tempered(
             lambda rows, scores: simulated(few[rows], ndtr(scores))[1],
-            ndtri(prior).repeat(len(few), axis=0),
+            ndtri(prior(_MOVED)).repeat(len(few), axis=0),
             rng_for(dynamics.network.seed, "belief"),
         )
         weights[few] = 1 / _PARTICLES
         for name, moved in simulated(few, ndtr(scores))[0].items():
-            values[name][few] = moved
+            values[name][few] = moved.repeat(_PARTICLES // _MOVED, axis=2)
     return values, weights

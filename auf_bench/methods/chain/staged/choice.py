@@ -26,6 +26,8 @@ from auf_bench.problem.objective import Means
 # Beyond these, a stage is searched quickly, and later ones make up for what that misses.
 _FEW_STAGES, _FEW_ACTIONS = 4, 2
 
+_FAR = 2.5  # standard deviations of past actions, which cost one standard error of the values
+
 
 class Precision(NamedTuple):
     """The draws for screening, climbing, polishing and the final merit, and a search's length."""
@@ -110,8 +112,9 @@ class _Scorer(SimulatedScorer):
 
     def effort(self, k: int) -> tuple[Effort, np.random.Generator]:
         rng = rng_for(self.dynamics.network.seed, "search")
-        thorough = Effort(min(24 * k, 128), 2, min(2 * k, 8), min(3 * k, 10))
-        return thorough if self.precision.is_thorough else Effort(16 + 4 * k, 1, 2, 1), rng
+        if self.precision.is_thorough:
+            return Effort(min(24 * k, 128), 2, min(2 * k, 6), min(3 * k, 8), min(k - 1, 3)), rng
+        return Effort(16 + 2 * k, 1, 0, 0, min(k + 1, 4)), rng
 
     def log_width(self, action: str) -> float:
         return self.dynamics.history.widths.get(action, 0.0)
@@ -122,4 +125,11 @@ class _Scorer(SimulatedScorer):
         for name, raw in free.items():
             actions[raw_name(name)] = raw[..., None]
             actions[name] = self.dynamics.history.standardise(name, raw)[..., None]
-        return Means(*self.situation.means(rows, actions, self.later, draws))
+        means = self.situation.means(rows, actions, self.later, draws)
+        if self.later and free and self.dynamics.caution:
+            # Where later stages can make up for anything, the values are flat but for their errors,
+            # which would send the search into a corner. So it is charged for going far out.
+            distance = sum(actions[name][..., 0] ** 2 for name in free) / len(free) / _FAR**2
+            worse = self.later.error * [-1, -1 if self.objective.maximize else 1, 1]
+            means = means + worse[:, None, None] * np.minimum(distance, 1)
+        return Means(*means)

@@ -148,7 +148,8 @@ class Induction:
             some = slice(None, None, -(-len(counts) // _STATES_FOR_ERRORS))
             deviations = np.vstack([batch.deviations(later, some) for batch in batches])
             value = value.with_deviations(np.vstack([part[some] for part in points]), deviations)
-        return Later(names, value, np.zeros(3))
+        squares = (value.at(np.vstack(points)) - means) ** 2
+        return Later(names, value, np.sqrt(np.average(squares, 0, counts)) * (not with_errors))
 
     def _limit(self, states: States) -> Limit | None:
         return self.limits[states.stage - 1] if self.limits else None
