@@ -88,7 +88,9 @@ def steepest(objective: Callable[[Array], Array], centres: Array, steps: int) ->
         values = objective(probes)
         with np.errstate(invalid="ignore"):
             gains = np.nan_to_num(values[:, 1:] - values[:, :1], nan=0, posinf=0, neginf=0)
-        slope = (gains[:, :k] - gains[:, k:]) / np.einsum("pkk->pk", probes[:, 1 : k + 1] - probes[:, k + 1 :])
+        slope = (gains[:, :k] - gains[:, k:]) / np.einsum(
+            "pkk->pk", probes[:, 1 : k + 1] - probes[:, k + 1 :]
+        )
         slope *= np.where(slope > 0, centres < 1, centres > 0)
         slope /= np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
         along = np.clip(centres[:, None] + _STRIDES * slope[:, None], 0, 1)

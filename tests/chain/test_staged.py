@@ -9,8 +9,11 @@ import yaml
 from scipy.stats import norm
 
 from auf_bench import load_task
+from auf_bench.advice.saved.objects import decode, encode
 from auf_bench.methods.chain import CmeChain
 from auf_bench.methods.chain.staged import induction
+from auf_bench.numerics.evolution import steepest
+from auf_bench.numerics.particles import systematic, tempered
 from auf_bench.problem.feasible import Narrowing
 from auf_bench.problem.rounds import with_lags
 
@@ -215,3 +218,82 @@ def test_over_rounds_only_the_last_noise_is_left_in_the_mean(fit, goal):
         seen[f"y@{r}"] = seen[f"z@{r}"] + 0.5 * seen[f"z@{r - 1}"] + noise
     miss = seen[["y@1", "y@2", "y@3"]].sum(axis=1) - 3
     assert within(3 * 0.4, 1, miss).mean() > best - 0.015
+
+
+def test_a_reading_stands_in_for_a_cause_that_the_table_lacks(fit):
+    rows = readings()
+    rows["D"], rows["Y"] = rows["D"] - rows["P"], rows["Y"] - rows.pop("P")
+    policy = fit(READING | {"graph": {"Q": [], "E": ["Q"], "D": [], "Y": ["D"]}}, rows)
+    found = policy.decide_stage(2, table(E=-1), table(Q=1))
+    assert found.actions["D"][0] == pytest.approx(1, abs=0.1)
+    assert found.estimate == pytest.approx(0.7518, abs=0.02)
+
+
+def test_a_quantity_over_rounds_counts_what_an_action_leaves_to_the_next(fit):
+    keys, rows = lagged(None)
+    del keys["goal"]
+    actions = {"z": {"min": 0, "max": 1, "cost": "1.25 * z"}}
+    policy = fit(keys | {"actions": actions, "maximize": "y"}, rows)
+    # z earns 1 now and 0.5 in the next round, so it pays in every round but the last.
+    first = policy.decide_stage(1, table(**{"z@0": 0}), table())
+    assert first.actions["z@1"][0] == pytest.approx(1, abs=0.01)
+    assert [first.expected[0], first.cost[0]] == pytest.approx([1, 2.5 / 3], abs=0.06)
+    done = table(**{"z@1": 1, "z@2": 1})
+    last = policy.decide_stage(3, done.assign(**{"z@0": 0.0, "y@1": 4.0, "y@2": 1.5}), done)
+    assert last.actions["z@3"][0] == 0 and last.expected == pytest.approx(2, abs=0.04)
+
+
+def test_text_levels_baselines_and_a_saved_policy(fit):
+    rng = np.random.default_rng(5)
+    sick, test, drug, told = rng.random((4, 3000)) < 0.5
+    result = np.where(np.where(test, sick, told), "bad", "fine")
+    rows = {"sick": sick * 1.0, "test": np.where(test, "yes", "no"), "result": result}
+    rows |= {"drug": drug * 1.0, "end": np.where(sick == drug, "well", "ill")}
+    keys = {
+        "graph": {"result": ["sick", "test"], "test": [], "drug": [], "end": ["sick", "drug"]},
+        "categorical": ["result", "end"],
+        "actions": {
+            "test": {"values": ["no", "yes"], "baseline": "no"},
+            "drug": {"values": [0, 1], "baseline": 0},
+        },
+        "stages": [{"alter": [["test"]]}, {"see": ["result"], "alter": [["drug"]]}],
+        "goal": ['end == "well"'],
+    }
+    policy = decode(*encode(fit(keys, rows, nonlinear=True)))
+    first = policy.decide_stage(1, table(), table())
+    assert first.actions["test"].tolist() == ["yes"] and first.estimate > 0.95
+    assert first.no_action == pytest.approx(0.5, abs=0.03)
+    seen = pd.DataFrame({"result": ["bad", "fine", "bad", "odd"]})
+    last = policy.decide_stage(2, seen, pd.DataFrame({"test": ["yes", "yes", None, "yes"]}))
+    assert last.actions["drug"].fillna(0).tolist()[:2] == [1, 0]
+    assert last.estimate[:3] == pytest.approx([1, 1, 0.5], abs=0.05)
+    assert last.notes[3] == "this result is not in the history"
+    assert policy.decide_stage(2, seen[:0], pd.DataFrame({"test": []})).actions.empty
+
+
+def test_sharp_readings_give_the_gaussian_posterior():
+    rng = np.random.default_rng(6)
+    slopes, seen = rng.standard_normal((2, 3)) / 0.03, rng.standard_normal((5, 2, 1)) * 30
+    scores = tempered(
+        lambda rows, z: -((slopes @ z - seen[rows]) ** 2).sum(axis=1) / 2,
+        rng.standard_normal((5, 3, 512)),
+        rng,
+    )
+    precision = np.eye(3) + slopes.T @ slopes
+    means = np.linalg.solve(precision, slopes.T @ seen)
+    white = np.linalg.cholesky(precision).T @ (scores - means)
+    assert np.abs(white.mean(axis=2)).max() < 0.25
+    assert np.abs(white @ white.mT / 512 - np.eye(3)).max() < 0.35
+
+
+def test_resampling_gives_each_particle_its_share_to_within_one():
+    weights = np.random.default_rng(7).dirichlet(np.full(20, 0.3), 50)
+    for picks, shares in zip(systematic(weights, 64), weights, strict=True):
+        assert np.abs(np.bincount(picks, minlength=20) - 64 * shares).max() < 1
+
+
+def test_steepest_ascent_reaches_a_corner_and_an_inner_peak():
+    slopes, start = np.array([1, -1, 0.5, -0.3, 0.2, 2, -1]), np.full((1, 7), 0.4)
+    assert steepest(lambda points: points @ slopes, start, 1)[0].tolist() == list(slopes > 0)
+    peak = steepest(lambda points: -((points - 0.7) ** 2).sum(axis=2), start, 4)
+    assert peak == pytest.approx(np.full((1, 7), 0.7), abs=0.01)

@@ -130,13 +130,17 @@ class Learner:
         """Inputs beyond the graph that cannot do harm, and are used if the data call for them.
 
         Whatever comes before all actions may go together, whatever the graph says. And an
-        outcome may share noise with an earlier one.
+        outcome may share noise with an earlier one, or anything with a reading between stages,
+        whose other causes then tell what it says.
         """
         task, extras = self.history.task, list[str]()
         after = descendants(dag, task.actions) | set(task.actions)
         if name not in after:
             before = {*context, *earlier} - after
             extras += [other for other in self.history.order if other in before]
+        readings = {n for stage in task.later for n in stage.see} if self.shared_noise else set()
+        for reading in (other for other in earlier if other in readings):
+            extras += [*dag[reading], reading]
         if name in task.outcomes and self.shared_noise:
             for other in (other for other in earlier if other in task.outcomes):
                 if earlier[other].atoms:

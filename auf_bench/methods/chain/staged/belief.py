@@ -123,7 +123,9 @@ def _filtered(
     steps, conditionals = {n: dynamics.steps()[n] for n in route}, dynamics.network.conditionals
     # The dimensions of each cause's noise. One that is no mixture needs only one number.
     noisy = [name for name in route if name in conditionals]
-    mixed = [name for name in noisy if conditionals[name].continuous and conditionals[name].parts > 1]
+    mixed = [
+        name for name in noisy if conditionals[name].continuous and conditionals[name].parts > 1
+    ]
     places = {n: [i, len(noisy) + mixed.index(n) if n in mixed else i] for i, n in enumerate(noisy)}
 
     def simulated(rows: Array, uniforms: Array) -> tuple[dict[str, Array], Array]:

@@ -61,13 +61,18 @@ def feasible_set(dynamics: Dynamics, states: States, limit: Limit | None) -> Fea
 
 
 def outlook(
-    situation: Situation, actions: pd.DataFrame, later: Later | None, precision: Precision
+    situation: Situation,
+    actions: pd.DataFrame,
+    later: Later | None,
+    precision: Precision,
+    slot: int,
 ) -> Outlook:
+    """Value functions err independently, so each of two has its own `slot` among the errors."""
     dynamics, step, n = situation.dynamics, (actions, later, precision.draws[-1]), len(actions)
     means, deviations, errors = situation.estimates(*step), situation.deviations(*step), {}
     for measure in dynamics.task.objective.measures:
         part = Means._fields.index(measure)
-        regression = np.full((n, 1), later.error[part] if later else 0.0)
+        regression = np.tile(np.eye(2)[slot] * (later.error[part] if later else 0.0), (n, 1))
         errors[measure] = Errors(deviations[..., part], np.empty((n, 0)), regression)
     n_rows = np.full(n, dynamics.network.rows_per_law)
     return Outlook(Means(means[:, 0].clip(0, 1), *means.T[1:]), errors, n_rows)

@@ -149,7 +149,7 @@ class Induction:
             deviations = np.vstack([batch.deviations(later, some) for batch in batches])
             value = value.with_deviations(np.vstack([part[some] for part in points]), deviations)
         squares = (value.at(np.vstack(points)) - means) ** 2
-        return Later(names, value, np.sqrt(np.average(squares, 0, counts)) * (not with_errors))
+        return Later(names, value, np.sqrt(np.average(squares, 0, counts)))
 
     def _limit(self, states: States) -> Limit | None:
         return self.limits[states.stage - 1] if self.limits else None

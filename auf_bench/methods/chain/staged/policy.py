@@ -88,8 +88,8 @@ class StagedChainPolicy:
         """The figures from this round on."""
         dynamics, states = self.dynamics, situation.states
 
-        def outlook_of(actions: pd.DataFrame, values: ByStage) -> Outlook:
-            return outlook(situation, actions, values.get(states.number), _precision(states))
+        def outlook_of(actions: pd.DataFrame, values: ByStage, slot: int) -> Outlook:
+            return outlook(situation, actions, values.get(states.number), _precision(states), slot)
 
         alone, notes = left_alone(situation.part, len(states)), np.full(len(states), OK, object)
         for name, rows, leverage in situation.leverages(actions):
@@ -98,7 +98,7 @@ class StagedChainPolicy:
             dynamics.history,
             states.table[list(situation.part.context)],
             Decisions(actions, notes=notes.tolist()),
-            (outlook_of(actions, self.going_on), outlook_of(alone, self.idle)),
+            (outlook_of(actions, self.going_on, 0), outlook_of(alone, self.idle, 1)),
             float(np.var(dynamics.history.quantities)),
         )
 
