@@ -67,6 +67,13 @@ def test_cme_chain_keeps_each_stage_to_the_support_and_its_chances_hold(task_of,
     assert guess["p_success"][0] == pytest.approx(0.5, abs=0.1)
 
 
+def test_an_unseen_earlier_action_counts_as_its_expectation_not_as_a_draw(task_of):
+    support = auf_bench.fit(task_of(TWO), two_stages(), "msr").at(2).planners[0].support
+    m = np.linspace(-1, 1, 9)
+    filled = support.filled(pd.DataFrame({"x": 0.0, "m": m, "a": np.nan}))["a"]
+    assert np.diff(filled) == pytest.approx(np.diff(m) * 4 / 7, rel=0.1)  # Var a / Var m
+
+
 def test_a_plan_with_the_next_reading_added_is_the_next_stages_input(cli, task_of, tmp_path):
     task_of(TWO)
     two_stages().to_csv(history := tmp_path / "history.csv", index=False)

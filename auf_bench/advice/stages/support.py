@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from auf_bench.advice.history.imputation import Completer
-from auf_bench.advice.lazy import lazy_fit
+from auf_bench.advice.basis import SAMPLE_ROWS, Featuriser, ridge
 from auf_bench.advice.screen import Screen
 from auf_bench.advice.stages.columns import StageColumns
 from auf_bench.advice.support.support import Support
@@ -25,20 +26,29 @@ def given_the_past(task: Task, stage: int) -> Task:
 
 class StageSupport(Support):
     """Its task is `given_the_past`. An action that was left alone and not seen is blank in a
-    context, and counts as the middle value of past cases that agree on the rest."""
+    context, and counts as what a linear regression on the rest expects.
+
+    That is smooth in the rest, so that a value function can follow what the support allows.
+    """
 
     def filled(self, contexts: pd.DataFrame) -> pd.DataFrame:
-        own = contexts.reindex(columns=list(self.task.context))
-        blank = [name for name in own.columns if own[name].isna().any()]
-        if not blank:
+        own, past = contexts.reindex(columns=list(self.task.context)), self.data.frame[:SAMPLE_ROWS]
+        if not own.isna().any(axis=None):
             return own
-        own = own.astype({n: object for n in blank if self.data.frame[n].dtype.kind != "f"})
-        completions = self._completer.completions(own.reset_index(drop=True))
-        return completions[len(completions) // 2].set_axis(own.index)
+        columns = {n: np.array(own[n], float if past[n].dtype == float else object) for n in own}
+        patterns, which = np.unique(own.isna(), axis=0, return_inverse=True)
+        for index, pattern in enumerate(patterns):
+            rows, known = np.flatnonzero(which.ravel() == index), own.columns[~pattern]
+            features, asked = (self._basis.linear(t, known) for t in (past, own.iloc[rows]))
+            for name in own.columns[pattern]:
+                columns[name][rows] = _expected(
+                    features, past[name], asked, name in self._basis.widths
+                )
+        return pd.DataFrame(columns, own.index)
 
-    @lazy_fit
-    def _completer(self) -> Completer:
-        return Completer.fit(self.task, self.data.frame)
+    @cached_property
+    def _basis(self) -> Featuriser:
+        return Featuriser.fit(self.task, self.data.frame[:SAMPLE_ROWS], self.task.context)
 
     def narrowing(self, option: Option, contexts: pd.DataFrame) -> Narrowing:
         return super().narrowing(option, self.filled(contexts))
@@ -51,6 +61,16 @@ class StageSupport(Support):
 
     def unmatched(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
         return super().unmatched(self.filled(contexts), actions)
+
+
+def _expected(features: Array, past: "pd.Series", asked: Array, is_number: bool) -> Array:
+    """The mean of a number, or the likeliest level, at the features `asked`."""
+    targets = past.to_frame() if is_number else pd.get_dummies(past, dtype=float)
+    slopes, intercepts = ridge(features, targets.to_numpy())
+    found = intercepts + np.einsum("nd,dt->nt", asked, slopes)
+    if is_number:
+        return np.asarray(found[:, 0].clip(past.min(), past.max()))
+    return np.asarray(targets.columns[found.argmax(axis=1)])
 
 
 class StageScreen(Screen):
