@@ -258,6 +258,8 @@ class Advisor:
         """With its `why` column, for one decision by a method that can judge other actions."""
         if self.whole.is_staged or not isinstance(self.policy, Estimator):
             return plan
+        if not self.planners[0].gives_chances:  # a score tells no gain, and is slow to probe
+            return plan
         judge = Judge.of(self, plan, extrapolate)
         return with_reasons(plan, judge, self.typical(judge))
 

@@ -229,8 +229,6 @@ class _Batch:
 
     def _beats(self, rival: str, gain: float) -> str:
         objective = self.task.objective
-        if not self.judge.advisor.planners[0].gives_chances:
-            return f"scores above {rival}"
         if not objective.has_units and not objective.is_chance and objective.costs:
             return f"reaches {self.enough} for {words.amount(gain, False)} less than {rival}"
         return f"beats {rival} by {words.amount(gain, not objective.has_units)}"
@@ -239,8 +237,7 @@ class _Batch:
     def _gain_is_utility(self) -> Array:
         """Whether the plan's own, exact, gain over doing nothing is the one to quote."""
         objective = self.task.objective
-        is_known = self.judge.advisor.planners[0].gives_chances
-        return np.array(is_known and (objective.has_units or objective.is_chance))
+        return np.array(objective.has_units or objective.is_chance)
 
     @cached_property
     def _planned(self) -> list[Any]:
