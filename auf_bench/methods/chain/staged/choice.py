@@ -26,7 +26,7 @@ from auf_bench.problem.objective import Means
 # Beyond these, a stage is searched quickly, and later ones make up for what that misses.
 _FEW_STAGES, _FEW_ACTIONS = 4, 2
 
-_FAR = 2.5  # standard deviations of past actions, which cost one standard error of the values
+_FAR = 2.5  # an action about so many standard deviations out costs the values' standard error
 
 
 class Precision(NamedTuple):
@@ -134,7 +134,7 @@ class _Scorer(SimulatedScorer):
         if self.later and free and self.dynamics.caution:
             # Where later stages can make up for anything, the values are flat but for their errors,
             # which would send the search into a corner. So it is charged for going far out.
-            distance = sum(actions[name][..., 0] ** 2 for name in free) / len(free) / _FAR**2
+            distance = sum(actions[name][..., 0] ** 2 - 1 for name in free) / _FAR**2
             worse = self.later.error * [-1, -1 if self.objective.maximize else 1, 1]
-            means = means + worse[:, None, None] * np.minimum(distance, 1)
+            means = means + worse[:, None, None] * np.maximum(distance, 0)
         return Means(*means)

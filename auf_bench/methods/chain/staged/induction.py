@@ -3,10 +3,11 @@
 1. Episodes are explored. From the last stage back, each of their states gets its best choice
    given the next stage's values, and what that leads to is regressed on the states.
 2. More episodes are played by the policy that this gives. From the last stage back, all choices
-   so far are valued and regressed again. This is done _PLAYS times.
+   so far are valued and regressed again, which adds states where the policy goes.
 
-The second step adds states where the policy goes, and takes no maximum. So the regressions' errors,
-which a maximum seeks out, do not add up over the stages into a promise.
+The second step is repeated. A search seeks out the errors of the values that guide it, and over the
+stages those would add up to a false promise. So the last repeat changes the policy no more: its
+values, from that policy's own episodes, serve only for the estimates.
 """
 
 from collections.abc import Callable, Sequence
@@ -33,11 +34,20 @@ from auf_bench.numerics.seeds import rng_for
 from auf_bench.problem.choices import left_alone
 from auf_bench.problem.feasible import Limit
 
-_EPISODES = 1024  # are explored, and as many are played in all
-_PLAYS = 2
+_EPISODES = 1024  # are explored, and about as many are played in all
+_PLAYS = 3
 _STATES_FOR_ERRORS = 512
 
 ByStage = dict[int, Later]  # what follows each unrolled stage but the last
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """The values that `guide` the search, those of that policy, and those of doing nothing."""
+
+    guide: ByStage
+    going_on: ByStage
+    idle: ByStage
 
 
 @dataclass(frozen=True)
@@ -80,28 +90,27 @@ class Induction:
     going_on: ByStage = field(default_factory=dict)
     solved: dict[int, list[_Solved]] = field(default_factory=dict)
 
-    def run(self) -> tuple[ByStage, ByStage]:
-        """What follows each stage if the policy goes on, and if nothing more is altered."""
+    def run(self) -> Horizon:
         backwards, idle = range(stage_count(self.dynamics.task), 1, -1), ByStage()
         if not backwards:
-            return self.going_on, idle
+            return Horizon({}, {}, {})
         explorer = Explorer.of(self.dynamics, _EPISODES, self._rng("explorer"))
         explored = self._played(_EPISODES, lambda s: explorer.actions(s, self._limit(s)), 0)
         for number in backwards:
             self._solve(explored[number])
             self.going_on[number - 1] = self._regressed(self.solved[number], self.going_on)
         for play in range(1, _PLAYS + 1):
-            known = {number: len(batches) for number, batches in self.solved.items()}
+            guide, known = dict(self.going_on), {k: len(old) for k, old in self.solved.items()}
             self._played(_EPISODES // _PLAYS, self._solve, play)
             for number in backwards:
-                batches, before = self.solved[number], self.going_on[number - 1]
-                later = self._regressed(batches, self.going_on, play == _PLAYS)
-                self.going_on[number - 1] = _revised(before, later, batches[known[number] :])
+                batches = self.solved[number]
+                later = self._regressed(batches, self.going_on, play >= _PLAYS - 1)
+                fresh = batches[known[number] :]
+                self.going_on[number - 1] = _revised(guide[number - 1], later, fresh)
         for number in backwards:
-            idle[number - 1] = self._regressed(
-                [b.left_alone() for b in self.solved[number]], idle, True
-            )
-        return self.going_on, idle
+            batches = [batch.left_alone() for batch in self.solved[number]]
+            idle[number - 1] = self._regressed(batches, idle, True)
+        return Horizon(guide, self.going_on, idle)
 
     def _played(
         self, n: int, policy: Callable[[States], pd.DataFrame], stream: int

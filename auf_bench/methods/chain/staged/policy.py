@@ -19,7 +19,7 @@ from auf_bench.methods.chain.staged.choice import (
     situations,
 )
 from auf_bench.methods.chain.staged.dynamics import Dynamics
-from auf_bench.methods.chain.staged.induction import ByStage, Induction
+from auf_bench.methods.chain.staged.induction import ByStage, Horizon, Induction
 from auf_bench.methods.chain.staged.lookahead import Situation
 from auf_bench.methods.chain.staged.states import States
 from auf_bench.problem.choices import left_alone
@@ -30,16 +30,15 @@ from auf_bench.problem.rounds import in_round, position, round_view
 
 @dataclass(frozen=True)
 class StagedChainPolicy:
-    """`going_on` and `idle` hold what follows each stage, under this policy and under none."""
+    """Looks one stage ahead, to value functions that were learnt on the same mechanisms."""
 
     dynamics: Dynamics
-    going_on: ByStage
-    idle: ByStage
+    horizon: Horizon
 
     @classmethod
     def plan(cls, dynamics: Dynamics, limits: Sequence[Limit] | None) -> "StagedChainPolicy":
         """With `limits`, one for each stage of a round, every later choice keeps to its own."""
-        return cls(dynamics, *Induction(dynamics, limits).run())
+        return cls(dynamics, Induction(dynamics, limits).run())
 
     def within(self, limits: Sequence[Limit] | None) -> "StagedChainPolicy":
         """The policy of the same mechanisms under other limits."""
@@ -52,7 +51,7 @@ class StagedChainPolicy:
         task, states = self.dynamics.task, States.of(self.dynamics.task, stage, seen, done)
 
         def decide(rows: Array, situation: Situation) -> Decisions:
-            later = self.going_on.get(stage)
+            later = self.horizon.guide.get(stage)
             actions, is_closed = chosen(situation, later, limit, _precision(states))
             decisions = self._report(situation, actions)
             notes = np.where(is_closed, NOTHING_TRIED, decisions.notes or [])
@@ -98,7 +97,10 @@ class StagedChainPolicy:
             dynamics.history,
             states.table[list(situation.part.context)],
             Decisions(actions, notes=notes.tolist()),
-            (outlook_of(actions, self.going_on, 0), outlook_of(alone, self.idle, 1)),
+            (
+                outlook_of(actions, self.horizon.going_on, 0),
+                outlook_of(alone, self.horizon.idle, 1),
+            ),
             float(np.var(dynamics.history.quantities)),
         )
 
