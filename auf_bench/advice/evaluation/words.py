@@ -102,7 +102,7 @@ def _claim_in_words(found: Evaluation, is_chance: bool) -> str:
 def _value(task: Task, value: float) -> str:
     if task.objective.has_units:
         return f"{amount(value)} a row under the plan"
-    return f"a {value:.1%} chance of success under the plan"
+    return f"the chance of success is {value:.1%} under the plan"
 
 
 def _nothing(task: Task) -> str:
