@@ -12,6 +12,7 @@ from auf_bench import load_task
 from auf_bench.advice.saved.objects import decode, encode
 from auf_bench.methods.chain import CmeChain
 from auf_bench.methods.chain.staged import induction
+from auf_bench.methods.chain.staged.policy import UNCHARTED
 from auf_bench.numerics.evolution import steepest
 from auf_bench.numerics.particles import systematic, tempered
 from auf_bench.problem.feasible import Narrowing
@@ -216,6 +217,9 @@ def test_over_rounds_only_the_last_noise_is_left_in_the_mean(fit, goal):
         seen[f"z@{r}"] = done[f"z@{r}"].fillna(pd.Series(rng.normal(0, 3, n)))
         noise = rng.normal(size=n) * (r < 3)
         seen[f"y@{r}"] = seen[f"z@{r}"] + 0.5 * seen[f"z@{r - 1}"] + noise
+        if r == 1:
+            astray = policy.decide_stage(2, seen[:2].assign(**{"y@1": [1.0, 90.0]}), done[:2])
+            assert astray.notes == ["ok", UNCHARTED] and astray.estimate[1] < 0.2
     miss = seen[["y@1", "y@2", "y@3"]].sum(axis=1) - 3
     assert within(3 * 0.4, 1, miss).mean() > best - 0.015
 

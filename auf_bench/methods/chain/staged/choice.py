@@ -25,7 +25,6 @@ from auf_bench.problem.objective import Means
 
 # Beyond these, a stage is searched quickly, and later ones make up for what that misses.
 _FEW_STAGES, _FEW_ACTIONS = 4, 2
-
 _FAR = 2.5  # an action about so many standard deviations out costs the values' standard error
 
 
@@ -82,11 +81,8 @@ def chosen(
     situation: Situation, later: Later | None, limit: Limit | None, precision: Precision
 ) -> tuple[pd.DataFrame, Array]:
     """The actions, and where no option is open."""
-    dynamics, objective, draws = (
-        situation.dynamics,
-        situation.dynamics.task.objective,
-        precision.draws[-1],
-    )
+    dynamics, draws = situation.dynamics, precision.draws[-1]
+    objective = dynamics.task.objective
     feasible = feasible_set(dynamics, situation.states, limit)
     candidates = search(_Scorer(situation, later, precision), feasible)
     actions, best, _ = select(candidates, stay=-np.inf)
@@ -97,13 +93,10 @@ def chosen(
     least, most = least_gain(dynamics.history, np.array([0, np.inf]), share)
     unclear = (best > waiting + least) & (best <= waiting + most) & dynamics.caution
     if unclear.any():
-        gaps = np.subtract(
-            *(situation.deviations(a[unclear], later, draws) for a in (actions, alone))
-        )
-        error[unclear] = objective.benefit(gaps[..., 0], gaps[..., 1]).std(axis=1)
-    stay = np.where(
-        feasible.may_stay, waiting + least_gain(dynamics.history, error, share), -np.inf
-    )
+        active, passive = (situation.deviations(a[unclear], later, draws) for a in (actions, alone))
+        error[unclear] = objective.benefit(*(active - passive).T[:2]).std(axis=0)
+    stay = waiting + least_gain(dynamics.history, error, share)
+    stay = np.where(feasible.may_stay, stay, -np.inf)
     return select(candidates, stay).actions, np.isinf(best)
 
 

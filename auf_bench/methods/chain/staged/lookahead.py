@@ -3,7 +3,7 @@
     Q(state, action) = E[V(next state) | state, action set]
 
 The mean is over the belief about unseen causes, and over the noise of all that the next stage
-sees. After the last stage, the objective itself takes the place of V.
+sees. Without a V, as after the last stage, the objective is judged on the rounds so far.
 """
 
 from collections.abc import Iterator
@@ -129,27 +129,39 @@ class Situation:
                 leverage = dynamics.network.conditionals[name].leverage(drawn, shape)
                 yield name, rows, np.median(leverage, axis=(1, 2))
 
+    def is_uncharted(self, actions: pd.DataFrame, later: Later) -> Array:
+        """Where most next states lie beyond those that `later` was learnt from."""
+        shares = np.zeros(len(actions))
+        for _, rows, values in self._cases(actions):
+            known = take(self._given(_LEVERAGE_DRAWS), rows) | values
+            step = _Step(self, known, _LEVERAGE_DRAWS, (1, 1))
+            for columns, mass in step.next_states(later, np.ones((len(rows), 1, 1))):
+                shares[rows] += (mass * later.value.is_beyond(columns)).mean(axis=(1, 2))
+        return shares > 0.5
+
     def advanced(self, actions: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """The table of a random next state for each episode."""
         dynamics, task, tables = self.dynamics, self.dynamics.task, []
         stage, given = self.states.stage, self.known | self.belief.sampled(rng)
-        after = shown(task, stage % len(task.stages) + 1)
+        following = stage % len(task.stages) + 1
+        names, extras = (
+            shown(task, following),
+            [*map(set_name, task.done(following)), *total_names(task)],
+        )
         for _, rows, values in self._cases(actions):
-            known = take(given, rows) | values
-            if stage < len(task.stages):
-                drawn = dynamics.sampled(task.seen(stage + 1), known, len(rows), rng)
-                drawn = self.next_stage(known, drawn)
-            else:
-                drawn = dynamics.sampled(
-                    [*task.lags.values(), *task.goal.names], known, len(rows), rng
+            known, n = take(given, rows) | values, len(rows)
+            if following > 1:
+                drawn = self.next_stage(
+                    known, dynamics.sampled(task.seen(following), known, n, rng)
                 )
-                drawn = dynamics.sampled(task.context, self.next_round(drawn), len(rows), rng)
-            columns = dynamics.raw(drawn, filter(drawn.__contains__, after))
-            notes = [*map(set_name, task.done(stage % len(task.stages) + 1)), *total_names(task)]
-            columns |= {name: drawn[name] for name in notes}
-            flat = {n: np.broadcast_to(v, (len(rows), 1, 1)).ravel() for n, v in columns.items()}
+            else:
+                drawn = dynamics.sampled([*task.lags.values(), *task.goal.names], known, n, rng)
+                drawn = dynamics.sampled(task.context, self.next_round(drawn), n, rng)
+            columns = dynamics.raw(drawn, filter(drawn.__contains__, names))
+            columns |= {name: drawn[name] for name in extras}
+            flat = {name: np.broadcast_to(v, (n, 1, 1)).ravel() for name, v in columns.items()}
             tables.append(pd.DataFrame(flat, index=rows))
-        return pd.concat(tables).sort_index().reindex(columns=[*after, *notes])
+        return pd.concat(tables).sort_index().reindex(columns=[*names, *extras])
 
     def next_stage(self, known: Values, values: Values) -> dict[str, Array]:
         """What the next stage of this round is shown of `values`, of which `known` were given."""
@@ -204,9 +216,8 @@ class Situation:
         if later is None:
             yield from ((0, chance) for chance in step.goal(weight))
             return
-        onwards = step.next_round if ends_round else step.next_stage
-        for values, mass in onwards(later.names, weight):
-            means = later.value(features(self.dynamics, later.names, values), step.layout[0] > 1)
+        for columns, mass in step.next_states(later, weight):
+            means = later.value(columns, by_function=step.layout[0] > 1)
             yield from ((index, mass * mean) for index, mean in enumerate(means) if mean.any())
 
 
@@ -224,23 +235,28 @@ class _Step:
             yield self.situation.dynamics.raw(values, names), mass
 
     def goal(self, weight: Array) -> Iterator[Array]:
-        dynamics = self.situation.dynamics
-        ending = Ending(
-            dynamics, self.situation.states.round, self._route(set(dynamics.task.goal.names))
-        )
+        dynamics, rounds = self.situation.dynamics, self.situation.states.round
+        ending = Ending(dynamics, rounds, self._route(set(dynamics.task.goal.names)))
         (walk,), unused = self._passes(ending.route), ending.only_weighed
         noise = {name: values for name, values in walk.noise.items() if name not in unused}
         walk = Pass(walk.steps, noise, set(walk.split) - unused)
         for values, mass in walk.branches(self.known, weight, ending.window):
             yield mass * ending.rest(values)
 
-    def next_stage(self, names: tuple[str, ...], weight: Array) -> Iterator[Branch]:
+    def next_states(self, later: Later, weight: Array) -> Iterator[tuple[list[Array], Array]]:
+        """The features of the next states, with their weights."""
+        dynamics, stage = self.situation.dynamics, self.situation.states.stage
+        onwards = self._next_stage if stage < len(dynamics.task.stages) else self._next_round
+        for values, mass in onwards(later.names, weight):
+            yield features(dynamics, later.names, values), mass
+
+    def _next_stage(self, names: tuple[str, ...], weight: Array) -> Iterator[Branch]:
         situation = self.situation
         seen = set(names).intersection(situation.dynamics.task.seen(situation.states.stage + 1))
         for values, mass in self._passes(self._route(seen))[0].branches(self.known, weight):
             yield situation.next_stage(self.known, values), mass
 
-    def next_round(self, names: tuple[str, ...], weight: Array) -> Iterator[Branch]:
+    def _next_round(self, names: tuple[str, ...], weight: Array) -> Iterator[Branch]:
         dynamics, task = self.situation.dynamics, self.situation.dynamics.task
         opening = self.situation.route(frozenset(names), {})
         used = {*names, *(parent for name in opening for parent in dynamics.steps()[name].parents)}

@@ -27,6 +27,8 @@ from auf_bench.problem.decisions import EXPECTED, NOTHING_TRIED, OK, Decisions
 from auf_bench.problem.feasible import Limit
 from auf_bench.problem.rounds import in_round, position, round_view
 
+UNCHARTED = "extrapolated: no simulated episode came near this one"
+
 
 @dataclass(frozen=True)
 class StagedChainPolicy:
@@ -93,6 +95,8 @@ class StagedChainPolicy:
         alone, notes = left_alone(situation.part, len(states)), np.full(len(states), OK, object)
         for name, rows, leverage in situation.leverages(actions):
             note_leverage(notes, rows, name, leverage)
+        if later := self.horizon.going_on.get(states.number):
+            notes[situation.is_uncharted(actions, later)] = UNCHARTED
         return reported(
             dynamics.history,
             states.table[list(situation.part.context)],

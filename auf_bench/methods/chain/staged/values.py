@@ -16,6 +16,7 @@ _WIDTHS = (32, 16)
 _ITERATIONS = 250
 _DECAY = 0.03  # on the squared weights, beside the summed loss: keeps it smooth between states
 _RIDGE = 1e-4  # for each state, beside units of size 1
+_OVERHANG = 0.1  # of the states' range, within which the trend at its end still holds
 _FARTHEST = 8.0  # in standard deviations of the states, beyond which an input is cut off
 
 Layers = list[tuple[Array, Array]]
@@ -32,6 +33,7 @@ class ValueFunction:
 
     centre: Array
     scale: Array
+    ends: Array  # (2, features): the range of the states that it was fitted to
     layers: Layers
     offsets: Array  # of the three outputs, as are `spreads`, which are 0 for a constant
     spreads: Array
@@ -57,7 +59,14 @@ class ValueFunction:
         offsets, spreads = means.mean(axis=0), means.std(axis=0) * (np.ptp(means, axis=0) > 0)
         if spreads[0]:
             offsets[0], spreads[0] = 0, means[:, 0].max()
-        first = cls(centre, scale, layers, offsets, spreads)
+        first = cls(
+            centre,
+            scale,
+            np.array([points.min(axis=0), points.max(axis=0)]),
+            layers,
+            offsets,
+            spreads,
+        )
         inputs = first._inputs(points.T[:, None, None], (1, 1, len(points)))[0]
         targets = ((means - offsets) / np.where(spreads, spreads, 1)).T
         return replace(
@@ -105,6 +114,13 @@ class ValueFunction:
             )
             means[part] = means[part] + deviation * (1.0 if part else _size(means[0]))
         return means
+
+    def is_beyond(self, columns: Sequence[Array]) -> Array:
+        """Whether states lie well outside the range of those that it was fitted to."""
+        (low, high), found = self.ends, np.full((1, 1, 1), False)
+        for column, middle, span in zip(columns, (low + high) / 2, high - low, strict=True):
+            found = found | (np.abs(column - middle) > span * (0.5 + _OVERHANG))
+        return found
 
     def _inputs(self, columns: Iterable[Array], shape: tuple[int, ...]) -> Array:
         """(n, features, K × draws), standardised."""
