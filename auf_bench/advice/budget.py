@@ -131,10 +131,8 @@ class Menus:
     @property
     def _is_priced(self) -> bool:
         """Whether an option's best actions depend on the price."""
-        objective = self.task.objective
-        free = {name for option in self.task.options for name in option.free}
-        is_traded = objective.enough is None or objective.has_units
-        return is_traded and not free.isdisjoint(objective.cost_names(objective.costs))
+        traded = self.task.objective.traded
+        return any(name in traded for option in self.task.options for name in option.free)
 
     @property
     def _share(self) -> float:

@@ -106,6 +106,12 @@ class Objective:
         """The variables that those actions' costs depend on."""
         return {name for action in charged for name in self.costs[action].parents}
 
+    @property
+    def traded(self) -> set[str]:
+        """The variables of the costs, if those are weighed against the benefit, or may be by a
+        budget. Under `enough` alone they are not."""
+        return self.cost_names(self.costs) if self.enough is None or self.has_units else set()
+
     def benefit(self, chance: Array, expected: Array) -> Array:
         """What is gained, before costs. Being linear, it applies to single cases and to errors."""
         if not self.has_units:

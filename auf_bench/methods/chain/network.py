@@ -88,11 +88,15 @@ class Learner:
         wanted = (ancestors(dag, targets, known) | targets) - known
         table, conditionals = dict(history.table), dict[str, Conditional]()
         derived, keys = dict[str, Propensity](), dict[str, object]()
+        traded = task.objective.traded & task.actions.keys()
         for name in (name for name in dag if name in wanted):
             parents = [n for n in history.order if n in dag[name]]
             extras = self._extras(name, dag, context, conditionals, table)
             own = {} if name in task.actions else self._propensities_for(parents)
-            inputs = [Input(n, history.levels(n), is_action=n in task.actions) for n in parents]
+            inputs = [
+                Input(n, history.levels(n), is_action=n in task.actions, is_traded=n in traded)
+                for n in parents
+            ]
             inputs += [
                 Input(n, history.levels(n) if n in history.table else None, True)
                 for n in dict.fromkeys(extras)

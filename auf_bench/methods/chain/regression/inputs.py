@@ -61,6 +61,7 @@ class Input:
     warp: Warp | None = None
     is_action: bool = False
     is_propensity: bool = False
+    is_traded: bool = False  # an action whose effect is weighed against its cost
 
     @property
     def width(self) -> int:

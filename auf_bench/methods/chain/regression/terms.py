@@ -24,6 +24,8 @@ _PENALTY = 2.0
 _MOST_PER_TERM = 130  # all products of 15 parents
 _CURVE_SIZES = (5, 10, 22, 48)  # bumps along an input, each size about twice as fine as the last
 _SHEET_SIZES = (5, 9)
+# Most of it goes to the level and the slope, which the bumps share with other terms.
+_TRADED_FREEDOM = 30
 
 Kind = Literal["slopes", "products", "curves", "sheets"]
 KINDS: tuple[Kind, ...] = ("slopes", "products", "curves", "sheets")  # simplest first
@@ -121,7 +123,11 @@ class Dictionary:
         A category of many levels has a prior variance of its own, so its levels are pooled as far
         as they prove alike. What that, or any shrinkage, takes from a confounder would be credited
         to the action, were the action's propensity not there with a flat prior.
+
+        An action is best where its slope equals that of its cost. A line would put that at an end
+        of the range, so an action with a cost keeps a curve even if the data barely show one.
         """
+        traded = [i for i in self.core if self.inputs[i].is_traded and self.distinct[i] > 3]
         pooled = [i for i in self.core if self.inputs[i].width > MANY_LEVELS]
         slopes = self._slopes([i for i in self.core if i not in pooled])
         propensities = self._slopes([i for i in self.varied if self.inputs[i].is_propensity])
@@ -130,6 +136,10 @@ class Dictionary:
             BasisTerm(self._products(self._curvature() * nonlinear), least_freedom=1),
             BasisTerm(self._products(propensities), is_flat=True),
             *(BasisTerm(self._products(self._slopes([i])), least_freedom=1) for i in pooled),
+            *(
+                BasisTerm(self._grid([i], _CURVE_SIZES[0]), least_freedom=_TRADED_FREEDOM)
+                for i in traded * nonlinear
+            ),
         ]
         return [term for term in terms if len(term.features)]
 
