@@ -9,8 +9,9 @@ RUN := $(BIN)/auf-bench run --replace $(if $(JOBS),--jobs $(JOBS))
 
 PAPER := table1 bank-case sensitivity consistency surrogate graphs nhanes-validation scalability
 OURS := stress pitfalls calibration learning ablation objectives
+SEQUENTIAL := stages rounds no-graph
 
-.PHONY: help quick test test-lowest lint gate gate-reference reproduce tuning studies publish speed speed-peer
+.PHONY: help quick test test-lowest lint gate gate-reference reproduce tuning studies sequential publish speed speed-peer
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -58,8 +59,10 @@ tuning: run-tuning ## The search behind tuned cme
 
 studies: $(OURS:%=run-%) ## Our own studies of cme-chain
 
+sequential: $(SEQUENTIAL:%=run-%) ## Stages, rounds and unknown graphs, against their papers
+
 publish: ## Copy the tables and figures of finished runs to results/reference
-	@set -e; for name in $(PAPER) tuning $(OURS); do \
+	@set -e; for name in $(PAPER) tuning $(OURS) $(SEQUENTIAL); do \
 	  from=$(RUNS)/$$name; to=$(REFERENCE)/$$name; \
 	  if [ ! -f $$from/summary.md ]; then echo "$$name: not run, so left as it is"; continue; fi; \
 	  rm -rf $$to; mkdir -p $$to/figures; \

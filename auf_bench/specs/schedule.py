@@ -123,7 +123,7 @@ def _starts(spec: TaskFile, lags: dict[str, KeyPath]) -> dict[str, float | str]:
             at=lags[lag],
         )
     for name in (name for name in spec.start if name not in sources.values()):
-        raise InputError(unknown("lagged variable", name, sources.values()), at=("start", name))
+        raise InputError(f"nothing uses {lag_name(name)}. Remove its start.", at=("start", name))
     starts = {lag: spec.start.get(source, 0.0) for lag, source in sources.items()}
     return {lag: repr(v.strip("\"'")) if isinstance(v, str) else v for lag, v in starts.items()}
 
@@ -138,8 +138,8 @@ def _named(spec: TaskFile) -> Iterator[tuple[KeyPath, str]]:
     texts |= {(key,): getattr(spec, key) for key in ("maximize", "minimize")}
     texts |= {("actions", n, key): v for n, entry in spec.actions.items() for key, v in entry}
     for at, text in texts.items():
-        # What cannot be read is reported where it is used.
-        with suppress(InputError):
+        # Outside an equation, what cannot be read may be a level or a column's whole name.
+        with within(*at) if at[0] == "variables" else suppress(InputError):
             if isinstance(text, str) and (spec.rounds or "prev" in text):
                 yield from ((at, name) for name in Expression.parse(text).parents)
     yield from ((("context",), name) for name in spec.context)

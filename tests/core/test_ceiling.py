@@ -1,7 +1,11 @@
 """The staged oracle against optima that are known in closed form."""
 
+from itertools import product
+
 import numpy as np
 import pytest
+import yaml
+from scipy.special import expit
 from scipy.stats import norm
 
 from auf_bench import load_benchmark
@@ -76,6 +80,19 @@ def test_it_invests_in_early_rounds(load):
     assert [set(d.actions.iloc[:, 0]) for d in played.decisions] == [{"save"}, {"save"}, {"spend"}]
 
 
+def test_a_watched_action_counts_as_set_and_not_as_its_baseline(load):
+    benchmark = load(
+        """
+        variables: {a: bernoulli(0.5), b: bernoulli(0.5), y: a * b}
+        actions: {a: {values: [0, 1], baseline: 0}, b: {values: [0, 1]}}
+        stages: [{alter: [[a]]}, {see: [a], alter: [[b]]}]
+        goal: [y == 1]
+        """,
+        load_benchmark,
+    )
+    assert optimum(benchmark, 2, 10)[:2] == (True, 1)
+
+
 @pytest.mark.parametrize("change", [("z + n", "tanh(z) + n"), ("-9, max: 9", "-1, max: 1")])
 def test_steering_is_used_only_where_it_is_optimal(load, change):
     from auf_bench.benchmarks.ceiling.linear import Steering
@@ -89,3 +106,52 @@ def test_steering_is_used_only_where_it_is_optimal(load, change):
     rng = np.random.default_rng(0)
     assert Steering.if_optimal(load(text, load_benchmark), rng)
     assert not Steering.if_optimal(load(text.replace(*change), load_benchmark), rng)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_against_enumeration_on_random_binary_problems(load, seed):
+    """Three costly actions, of which some have a baseline and some are watched, with u unseen."""
+    rng, names = np.random.default_rng(seed), ["u", "a", "m", "b", "n", "c", "y"]
+    slopes = np.tril(rng.normal(0, 2.5, (7, 7)), -1).round(2)
+    offsets, costs = -slopes.sum(axis=1) / 2, dict(zip("abc", rng.uniform(0, 0.1, 3), strict=True))
+    based = [name for name in "abc" if rng.random() < 0.4]
+    sees = [[], *([reading, *[action] * (rng.random() < 0.6)] for reading, action in ("ma", "nb"))]
+    lines = [
+        " + ".join(f"{s} * {n}" for s, n in zip(row, names, strict=True) if s) for row in slopes
+    ]
+    keys = {
+        "variables": {
+            name: f"bernoulli(sigmoid({line} + {offset}))"
+            for name, line, offset in zip(names, lines, offsets, strict=True)
+        },
+        "actions": {
+            name: {"values": [0, 1], "cost": f"{cost} * {name}"}
+            | ({"baseline": 0} if name in based else {})
+            for name, cost in costs.items()
+        },
+        "stages": [{"see": see, "alter": [[name]]} for see, name in zip(sees, "abc", strict=True)],
+        "goal": ["y == 1"],
+        "worth": 1,
+    }
+    worlds = np.array(list(product([0, 1], repeat=7)))
+    column = dict(zip(names, worlds.T, strict=True))
+    factors = dict(zip(names, abs(1 - worlds - expit(worlds @ slopes.T + offsets)).T, strict=True))
+
+    def best(stage, weights, paid):
+        if stage == 3:
+            rest = np.prod([factors[name] for name in "umny"], axis=0)
+            return np.sum(weights * rest * (column["y"] - paid))
+        name, total = "abc"[stage], 0
+        choices = [(column[name] == level, level * costs[name]) for level in (0, 1)]
+        choices += [(factors[name], 0)] * (name not in based)
+        for levels in product([0, 1], repeat=len(sees[stage])):
+            fits = np.prod(
+                [column[n] == v for n, v in zip(sees[stage], levels, strict=True)], axis=0
+            )
+            total += max(
+                best(stage + 1, weights * fits * own, paid + cost) for own, cost in choices
+            )
+        return total
+
+    _, chance, _, cost = optimum(load(yaml.safe_dump(keys), load_benchmark), 1, 20_000)
+    assert chance - cost == pytest.approx(best(0, 1, 0), abs=0.01)

@@ -122,7 +122,8 @@ class _Search(SimulatedScorer):
         self.policy, self.outlook, self.is_cheap = policy, outlook, len(seen) <= _FEW_STATES
         self.onward = policy.onward.get(outlook.number)
         self.draws = _MANY_DRAWS if self.is_cheap else _VALUE_DRAWS if self.onward else _GOAL_DRAWS
-        known = {str(name): raw(table[name]) for table in (seen, done) for name in table}
+        # What was seen comes last, as a blanked action reads as its baseline in `done`.
+        known = {str(name): raw(table[name]) for table in (done, seen) for name in table}
         mechanisms = outlook.mechanisms
         readings = evidence(mechanisms, outlook.targets, known, outlook.watched(map(str, done)))
         drawn = particles(mechanisms, readings, known, policy.pool, self.draws[-1])

@@ -198,3 +198,14 @@ def heat_map(
                 place: Look = {"ha": "center", "va": "center", "in_layout": False}
                 axes.text(column, row, text, color=colour, size=7, **place)
     return image
+
+
+def name_panel(axes: Axes, benchmark: str, limit: int) -> None:
+    """A benchmark's settings go on a second line, in smaller letters, of which more fit."""
+    name, _, settings = benchmark.removesuffix("]").partition("[")
+    if settings:
+        axes.set_title(
+            "\n".join(plain(line, limit * 5 // 4) for line in (name, settings)), size=7.5
+        )
+    else:
+        axes.set_title(plain(benchmark, limit))

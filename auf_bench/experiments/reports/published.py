@@ -16,6 +16,7 @@ from auf_bench.specs.documents import read_document
 
 _ROUNDING = 1e-5  # relative: a grid typed to six digits has the published ratios
 
+_Z95 = 1.96
 _FIRST = "CME"  # the paper of Table 1
 TITLE = "Published against measured"
 COLUMNS = (
@@ -92,7 +93,9 @@ def verdicts(summary: Summary) -> pd.DataFrame:
             continue
         low, high, verdict = np.nan, np.nan, "unfinished"
         if not group["partial"] and cell in chances:
-            low, high = _replayed(figure, chances[cell].to_numpy(dtype=float), group["success_se"])
+            low, high = _replayed(
+                figure, chances[cell].to_numpy(dtype=float), group["success_margin"]
+            )
             verdict = "above" if figure.mean > high else "below" if figure.mean < low else "agrees"
         ends = group["success"] + np.array([-1, 1]) * group["success_margin"]
         ours = (group["success"], *ends, low, high, group["oracle"], verdict)
@@ -100,13 +103,15 @@ def verdicts(summary: Summary) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _replayed(figure: Published, chances: Array, our_error: float) -> tuple[float, float]:
+def _replayed(figure: Published, chances: Array, our_margin: float) -> tuple[float, float]:
     protocol = figure.protocol
     if figure.paper == _FIRST:
         # Sorted, so that the order of a spec's seeds cannot turn a verdict.
         rng = np.random.default_rng(0)
         return replay_range(np.sort(chances), protocol["seeds"], protocol["trials"], rng)
-    other = np.hypot(np.nan_to_num(our_error), protocol.get("setting_error", 0))
+    # Few seeds can agree by luck, so our error is at least that of the contexts.
+    ours = np.fmax(our_margin / _Z95, chances.std() / np.sqrt(len(chances)))
+    other = np.hypot(ours, protocol.get("setting_error", 0))
     low, high = normal_range(chances, protocol["contexts"], protocol["trials"], other)
     return max(low - protocol["rounding"], 0), min(high + protocol["rounding"], 1)
 

@@ -21,13 +21,13 @@ from auf_bench.methods.registry import ORACLE
 _MOST_DOTS = 24  # in a panel
 _MOST_DOTS_DOWN = 52  # down a whole figure
 _MOST_HEAT_ROWS, _MOST_HEAT_COLUMNS = 36, 12
-_NAME_LENGTH = 26
+_NAME_LENGTH = 38
 _STAR = " A star marks a mean over only some of the seeds, and such a method has no overall mean."
 
 
 def results(summary: Summary) -> Iterator[Drawing]:
     """The figure that every experiment gets: the value by method, a panel per benchmark."""
-    if len(summary.sizes) > 1:
+    if summary.groups.groupby("benchmark")["n_train"].nunique().max() > 1:
         yield from against_size(summary, "value", summary.value_title)
         return
     labels = summary.best(_MOST_DOTS)
@@ -46,7 +46,8 @@ def results(summary: Summary) -> Iterator[Drawing]:
         leader = {"color": RED, "marker": "D", "linestyle": ""}
         entries = {"no action": charts.NO_ACTION_LOOK, "oracle": charts.ORACLE_LOOK}
         charts.key(figure, entries | {"leading method": leader})
-        opening = f"{summary.value_name.capitalize()} with {summary.sizes[0]:,} training rows."
+        sizes = " or ".join(f"{size:,}" for size in summary.sizes)
+        opening = f"{summary.value_name.capitalize()} with {sizes} training rows."
         opening += " Each panel has its own scale."
         yield Drawing(figure, f"{opening} {charts.remarks(summary, labels)}")
 
@@ -61,10 +62,10 @@ def dot_panels(
     columns = min(columns, 3) if margin > 1.5 else columns
     rows = math.ceil(len(titles) / columns)
     width = min(PAGE_WIDTH, margin + 0.7 + 2.8 * columns)
-    height = 0.35 + rows * (0.65 + 0.16 * len(texts))
+    height = 0.35 + rows * (0.65 + 0.16 * len(texts) + 0.1 * any("[" in t for t in titles))
     figure, panels = new_figure(len(titles), columns, (width, height))
     for index, (axes, title) in enumerate(zip(panels, titles, strict=True)):
-        axes.set_title(plain(title, int((width - margin) / columns / 0.085)))
+        charts.name_panel(axes, title, int((width - margin) / columns / 0.085))
         axes.set_ylim(len(texts) - 0.4, -0.6)
         first = index % columns == 0
         axes.set_yticks(range(len(texts)) if first else [], texts if first else [])
@@ -112,7 +113,8 @@ def regret(summary: Summary) -> Iterator[Drawing]:
         caption = f"Regret{scaled} with {size:,} training rows."
         caption += _STAR * int(rows["partial"].any())
         most = _MOST_HEAT_ROWS if len(shown) <= _MOST_HEAT_COLUMNS else _MOST_HEAT_COLUMNS
-        for benchmarks in charts.batches(summary.ranked if shown else [], most):
+        ranked = [name for name in summary.ranked if name in set(rows["benchmark"])]
+        for benchmarks in charts.batches(ranked if shown else [], most):
             cells = values.loc[benchmarks, shown], texts.loc[benchmarks, shown]
             figure = _regret_map(*cells, means, summary.loss_title)
             yield Drawing(figure, f"{caption} {charts.left_out(summary.methods, best)}")

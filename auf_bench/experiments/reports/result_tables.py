@@ -281,12 +281,18 @@ def _of_stages(cells: pd.DataFrame) -> list[str]:
         LOWER_BOUND: "the oracle is planned approximately. It is a lower bound on the best policy, "
         "so true regrets may be larger, and a method may beat it.",
     }
+    rated = cells[cells["ceiling"] != ""]
+    family = rated["benchmark"].str.replace(r"\[.*", "", regex=True)
+    # A benchmark's plain name stands for its settings, where they all agree.
+    agree = rated["ceiling"].groupby(family).transform("nunique") == 1
+    names = family.where(agree, rated["benchmark"])
     notes = [
-        f"On {listed(rows['benchmark'].unique())} {ceilings[kind]}"
+        f"On {listed(own.unique())} {ceilings[kind]}"
         for kind in ceilings
-        if len(rows := cells[cells["ceiling"] == kind])
+        if len(own := names[rated["ceiling"] == kind])
     ]
     return notes + [
-        f"These methods do not plan ahead, and play {manner}: {listed(rows['method'].unique())}."
+        f"These methods cannot plan this schedule, and so play {manner}: "
+        f"{listed(rows['method'].unique())}."
         for manner, rows in cells[cells["played"] != ""].groupby("played")
     ]

@@ -33,7 +33,7 @@ def against_size(summary: Summary, measure: str, title: str) -> Iterator[Drawing
         figure, panels = new_figure(len(benchmarks))
         for axes, benchmark in zip(panels, benchmarks, strict=True):
             charts.curves(axes, _by_method(summary.on(benchmark), looks), "n_train", measure)
-            axes.set_title(plain(benchmark, 72 // columns_for(len(benchmarks))))
+            charts.name_panel(axes, benchmark, 72 // columns_for(len(benchmarks)))
             if measure == "regret":
                 axes.axhline(0, color=INK, linewidth=0.6, zorder=1)
         figure.supxlabel(_SIZE)
