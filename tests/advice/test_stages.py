@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, qmc
 
 import auf_bench
 from auf_bench import InputError
@@ -47,10 +47,16 @@ def test_cme_chain_keeps_each_stage_to_the_support_and_its_chances_hold(task_of,
     advisor = auf_bench.fit(task_of(TWO), two_stages(), nonlinear=False, noise="constant")
     advisor.save(tmp_path / "two.model")
     first = advisor.recommend(pd.DataFrame({"x": [0.0]}))
-    # y = noise of m + (a + b), and the support holds a + b within 1. Without it, 90% succeed.
-    miss = np.maximum(np.abs(norm.ppf(np.arange(0.5, 999) / 999) - 1) - 1, 0)
-    best = np.mean(norm.cdf((0.5 - miss) / 0.3) - norm.cdf((-0.5 - miss) / 0.3))
-    assert first["p_success"][0] == pytest.approx(best, abs=0.1)
+    # The support holds a + b within about 1, so b cannot undo every m. If it could, 90% succeed.
+    planned, (own, noise) = first["a"][0], qmc.Sobol(2, rng=0).random(256).T
+    a = 4 * own - 2 if np.isnan(planned) else planned
+    reached = pd.DataFrame({"x": 0.0, "a": planned, "m": a + norm.ppf(noise)})
+    second = advisor.recommend(reached, stage=2)
+    miss = second["m"] + np.where(second["b"].isna(), -a, second["b"]) - 1
+    spread = np.where(second["b"].isna(), np.sqrt(0.09 + 1 / 3), 0.3)
+    achieved = np.mean(norm.cdf((0.5 - miss) / spread) - norm.cdf((-0.5 - miss) / spread))
+    assert first["p_success"][0] == pytest.approx(achieved, abs=0.05)
+    assert achieved < 0.8
     new = pd.DataFrame({"x": 0.0, "a": [1, -1, 1, np.nan], "m": [2, 0, 0, 1]})
     plan = advisor.recommend(new, stage=2)
     assert plan["b"][:2].tolist() == pytest.approx([-1, 1], abs=0.15)
