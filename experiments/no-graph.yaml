@@ -7,12 +7,8 @@ methods:
   - {name: qwz23, benchmarks: [bermuda-joint]}
   - name: grad-rh
     per_benchmark: {bermuda: {form: linear}, lin-syn1: {form: linear}, bermuda-joint: {form: linear}}
-  - name: cme-chain
-    label: cme-chain-learn
-    params: {graph: learn}
-    benchmarks: [bermuda, lin-syn1, bank, non-syn1, non-syn2]
-  - name: cme-chain
-    benchmarks: [bermuda, lin-syn1, bank, non-syn1, non-syn2]
+  - {name: cme-chain, label: cme-chain-learn, params: {graph: learn}}
+  - cme-chain
   - oracle
 seeds: 10
 contexts: 20

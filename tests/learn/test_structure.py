@@ -8,6 +8,7 @@ from scipy import stats
 
 from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.structure.basis import Stepwise, TermBank
+from auf_bench.methods.chain.structure.censoring import truncated_moments
 from auf_bench.methods.chain.structure.density import log_density
 from auf_bench.methods.chain.structure.graphs import plausible_graphs
 from auf_bench.methods.chain.structure.orders import Families
@@ -48,6 +49,13 @@ def test_the_density_gives_the_entropy(law):
     assert found.mean() == pytest.approx(law.logpdf(values).mean(), abs=0.04)
 
 
+def test_truncated_moments_match_scipy():
+    low, high = np.array([-np.inf, -1, 4]), np.array([0.3, 0.5, np.inf])
+    logs, *moments = truncated_moments(low, high)
+    assert np.exp(logs) == pytest.approx(stats.norm.sf(low) - stats.norm.sf(high))
+    assert np.array(moments) == pytest.approx(np.array(stats.truncnorm.stats(low, high)))
+
+
 def test_a_linear_gaussian_pair_ties_at_its_joint_likelihood():
     cause, noise = np.random.default_rng(0).normal(size=(2, 500))
     table = stats.zscore([cause, cause + noise], axis=1)
@@ -70,6 +78,8 @@ def test_a_linear_gaussian_pair_ties_at_its_joint_likelihood():
         (NORMAL, "{0} + exp(0.6 * {0}) * normal(0, 0.5)"),
         ("round(3 * uniform(-1, 1))", "round({} + 2 * exponential(1))"),
         (NORMAL, "maximum(0, {} + x2 + normal(0, 0.5))"),
+        ("uniform(-1, 1)", "minimum(10, maximum(0, round(5 + 3 * {} + x2 + normal(0, 3))))"),
+        (NORMAL, "minimum(5, maximum(1, round(3 + {} + x1 + x2 + normal(0, 1))))"),
         ("bernoulli(0.5)", "bernoulli(sigmoid(4 * {} + 3 * x2 - 2))"),
     ],
 )

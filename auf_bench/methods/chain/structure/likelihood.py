@@ -7,8 +7,9 @@ Immer et al., 2023). There the two directions tie. A change of units adds the sa
 every graph, so neither units nor variances count. Discrete values get logistic gates.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -17,10 +18,15 @@ from auf_bench.arrays import Array
 from auf_bench.methods.chain.conditionals.fitting import find_atoms
 from auf_bench.methods.chain.regression.inputs import Warp
 from auf_bench.methods.chain.structure.basis import LEAST_VARIANCE, WARP_GAIN, Stepwise, TermBank
+from auf_bench.methods.chain.structure.censoring import (
+    heaped_ends,
+    latent_bounds,
+    truncated_moments,
+)
 from auf_bench.methods.chain.structure.density import dequantised, log_density
 
 _MOST_GATES = 6  # rarer levels count as one
-_NEWTON_STEPS = 6
+_NEWTON_STEPS, _EM_STEPS = 6, 12
 _LOG_SCALE_LIMIT = 3.0  # to either side of the mean, so that no few rows get a scale of zero
 _LINK_KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles of the fitted mean
 
@@ -62,18 +68,51 @@ class _Response:
         return np.asarray(design @ np.linalg.solve(gram, weighted @ targets))
 
 
-class YesOrNo(_Response):
-    """A yes or no. Its terms are chosen by least squares, and then fitted as a logistic model."""
+class _Linked(_Response, ABC):
+    """A response that a link bends. Its terms are chosen by least squares all the same."""
+
+    def __init__(self, basis: TermBank, values: Array, weights: Array) -> None:
+        super().__init__(basis, values, weights)
+        self._fitted = cache(self._with_terms)
 
     def fit(self, offered: Array) -> Likelihood:
-        """Slopes are also tried alone, since least squares takes the logistic for a curve."""
+        """Slopes are also tried alone, since least squares takes the link for a curve."""
         slopes = offered[offered < self.basis.n_slopes]
-        choices = dict.fromkeys(
-            self.stepwise.select(self.moments, own) for own in (slopes, offered)
-        )
-        return max(map(self._logistic, choices), key=lambda fit: fit.score)
+        fits = (self._fitted(self.stepwise.select(self.moments, own)) for own in (slopes, offered))
+        return max(fits, key=lambda fit: fit.score)
 
-    def _logistic(self, terms: tuple[int, ...]) -> Likelihood:
+    @abstractmethod
+    def _with_terms(self, terms: tuple[int, ...]) -> Likelihood: ...
+
+
+class Censored(_Linked):
+    """A normal variable that is known only to lie within `bounds`, fitted by EM."""
+
+    def __init__(
+        self, basis: TermBank, values: Array, weights: Array, bounds: tuple[Array, Array]
+    ) -> None:
+        super().__init__(basis, values, weights)
+        self.hidden = bounds[0] < bounds[1]
+        self.bounds = [end[self.hidden] for end in bounds]
+
+    def _with_terms(self, terms: tuple[int, ...]) -> Likelihood:
+        design, hidden = self.basis.design(terms), self.hidden
+        latent, spread = self.values.copy(), np.zeros(len(hidden))
+        for _ in range(_EM_STEPS):
+            mean = self._solve(design, latent)
+            scale = np.sqrt(((latent - mean) ** 2 + spread) @ self.stepwise.shares + LEAST_VARIANCE)
+            low, high = ((end - mean[hidden]) / scale for end in self.bounds)
+            masses, shifts, variances = truncated_moments(low, high)
+            latent[hidden], spread[hidden] = mean[hidden] + scale * shifts, scale**2 * variances
+        logs = -(((latent - mean) / scale) ** 2 + np.log(2 * np.pi)) / 2 - np.log(scale)
+        logs[hidden] = masses
+        return self._fit(terms, logs)
+
+
+class YesOrNo(_Linked):
+    """A logistic regression."""
+
+    def _with_terms(self, terms: tuple[int, ...]) -> Likelihood:
         design, logits = self.basis.design(terms), np.zeros(len(self.values))
         for _ in range(_NEWTON_STEPS):
             chances = expit(logits)
@@ -152,10 +191,17 @@ class LocationScale(_Response):
 
 
 class ChildModel:
-    """A gate for each value with probability of its own, and a body for the rest."""
+    """A gate for each value with probability of its own, and a body for the rest; or else one
+    censored variable, which does not pay for its parents again at each gate."""
 
     def __init__(self, basis: TermBank, values: Array, categorical: bool, weights: Array) -> None:
         atoms, only_atoms = find_atoms(values, categorical)
+        wider = np.union1d(atoms, heaped_ends(values))
+        atoms = wider if len(np.setdiff1d(values, wider)) > 2 else atoms
+        bounds = (
+            None if categorical or len(atoms) > _MOST_GATES + 1 else latent_bounds(values, atoms)
+        )
+        self.censored = [] if bounds is None else [Censored(basis, values, weights, bounds)]
         self.gates, self.nothing = [], Likelihood(frozenset(), np.zeros(len(values)), 0.0)
         for atom in (atoms[:-1] if only_atoms else atoms)[:_MOST_GATES]:
             self.gates.append(YesOrNo(basis, 1.0 * (values == atom), weights))
@@ -167,4 +213,5 @@ class ChildModel:
         """The best that is found with the `offered` terms."""
         bodies = (body.fit(offered) for body in self.bodies)
         best = max(bodies, key=lambda fit: fit.score, default=self.nothing)
-        return sum((gate.fit(offered) for gate in self.gates), best)
+        gated = sum((gate.fit(offered) for gate in self.gates), best)
+        return max([gated, *(own.fit(offered) for own in self.censored)], key=lambda fit: fit.score)
