@@ -1,13 +1,17 @@
 """`auf-bench derive`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
+from auf_bench.cli.reading import reads_tables
+
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
 
+@reads_tables
 def command(
     task: Annotated[
         str, typer.Argument(metavar="TASK", help="A task file, or a benchmark whose graph to use.")
@@ -21,19 +25,14 @@ def command(
     ] = "auto",
     trees: Annotated[int, typer.Option(help="The most boosting rounds for a variable.")] = 300,
     force: Annotated[bool, typer.Option("--force", help="Replace earlier output.")] = False,
-    decimal: Decimal = None,
-    percent: Percent = None,
-    missing: Missing = None,
-    encoding: Encoding = None,
-    dates: DateOrder = None,
-    exact: Exact = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """Fit a semi-synthetic benchmark to a real table."""
     from auf_bench.api.derive import Options, derive
     from auf_bench.cli.fidelity import show
     from auf_bench.cli.progress import ProgressBar
 
-    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     options = Options(mechanism, trees, force, reading)
     with ProgressBar() as progress:
         derived = derive(task, data, out, options, progress)

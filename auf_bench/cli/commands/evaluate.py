@@ -1,15 +1,19 @@
 """`auf-bench evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from auf_bench.cli.advice import MethodOption, ParamOption, SeedOption, TaskArgument
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
+from auf_bench.cli.reading import reads_tables
 from auf_bench.cli.summary import print_summary
 
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
+
+@reads_tables
 def command(
     task: TaskArgument,
     data: Annotated[Path, typer.Option(metavar="TABLE", help="Logged rows, with their outcomes.")],
@@ -28,12 +32,8 @@ def command(
     budget: Annotated[
         float | None, typer.Option(metavar="B", help="What the method's plan may cost over TABLE.")
     ] = None,
-    decimal: Decimal = None,
-    percent: Percent = None,
-    missing: Missing = None,
-    encoding: Encoding = None,
-    dates: DateOrder = None,
-    exact: Exact = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """What a plan would have gained on logged rows, with a 90% interval."""
     from auf_bench.api.evaluation import Asked, evaluate_files
@@ -41,7 +41,6 @@ def command(
     from auf_bench.cli.progress import ProgressBar
 
     asked = Asked(method, seed, parse_params(param or []), budget)
-    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     with ProgressBar() as progress:
         checked = evaluate_files(task, data, plan, asked, reading, progress)
         for warning in checked.warnings:

@@ -1,7 +1,7 @@
 """`auf-bench fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,14 @@ from auf_bench.cli.advice import (
     SourceMethod,
     SourceSeed,
 )
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
+from auf_bench.cli.reading import reads_tables
 from auf_bench.cli.summary import print_summary
 
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
+
+@reads_tables
 def command(
     task: SourceArgument,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write the model to.")],
@@ -23,19 +27,14 @@ def command(
     method: SourceMethod = None,
     param: ParamOption = None,
     seed: SourceSeed = None,
-    decimal: Decimal = None,
-    percent: Percent = None,
-    missing: Missing = None,
-    encoding: Encoding = None,
-    dates: DateOrder = None,
-    exact: Exact = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """Save a fitted model, which then stands in for TASK --data HISTORY."""
     from auf_bench.api.models import fit_model
     from auf_bench.api.sources import ModelSource, parse_params
     from auf_bench.cli.progress import ProgressBar
 
-    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
     with ProgressBar() as progress:
         summary, warnings = fit_model(source, out, progress)

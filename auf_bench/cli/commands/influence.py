@@ -2,13 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
+from auf_bench.cli.reading import reads_tables
+
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
 
+@reads_tables
 def command(
     task: Annotated[str, typer.Argument(metavar="TASK", help="A task or benchmark file.")],
     data: Annotated[Path, typer.Option(metavar="HISTORY", help="The table of past rows.")],
@@ -20,19 +24,14 @@ def command(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A parameter of inp. Repeatable.")
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = 0,
-    decimal: Decimal = None,
-    percent: Percent = None,
-    missing: Missing = None,
-    encoding: Encoding = None,
-    dates: DateOrder = None,
-    exact: Exact = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """For each action: how much more altering it gains than watching it."""
     from auf_bench.api.influence import influence_of
     from auf_bench.api.sources import ModelSource, parse_params
     from auf_bench.display.table import as_text, one_line
 
-    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     source = ModelSource(task, data, "inp", seed, parse_params(param or []), reading)
     table, notes = influence_of(source, by_history, out)
     for note in notes:

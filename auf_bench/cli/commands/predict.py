@@ -1,7 +1,7 @@
 """`auf-bench predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,10 +13,14 @@ from auf_bench.cli.advice import (
     SourceSeed,
     StageOption,
 )
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
+from auf_bench.cli.reading import reads_tables
 from auf_bench.cli.summary import print_summary
 
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
+
+@reads_tables
 def command(
     task: SourceArgument,
     new: Annotated[Path, typer.Option("--for", metavar="ROWS", help="Rows with their actions.")],
@@ -26,19 +30,14 @@ def command(
     param: ParamOption = None,
     seed: SourceSeed = None,
     stage: StageOption = 1,
-    decimal: Decimal = None,
-    percent: Percent = None,
-    missing: Missing = None,
-    encoding: Encoding = None,
-    dates: DateOrder = None,
-    exact: Exact = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """What if: the chance of success under the actions that each row gives."""
     from auf_bench.api.advice import PlanFiles, predict
     from auf_bench.api.sources import ModelSource, parse_params
     from auf_bench.cli.progress import ProgressBar
 
-    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
     files = PlanFiles(source, new, out)
     with ProgressBar() as progress:

@@ -1,7 +1,7 @@
 """`auf-bench recommend`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,10 +13,14 @@ from auf_bench.cli.advice import (
     SourceSeed,
     StageOption,
 )
-from auf_bench.cli.reading import DateOrder, Decimal, Encoding, Exact, Missing, Percent, reading_of
+from auf_bench.cli.reading import reads_tables
 from auf_bench.cli.summary import print_summary
 
+if TYPE_CHECKING:
+    from auf_bench.tables.cells import Reading
 
+
+@reads_tables
 def command(
     task: SourceArgument,
     new: Annotated[Path, typer.Option("--for", metavar="NEW", help="The rows to decide.")],
@@ -36,19 +40,14 @@ def command(
         float | None, typer.Option(metavar="B", help="The most that the whole plan may cost.")
     ] = None,
     stage: StageOption = 1,
-    decimal: Decimal = None,
-    percent: Percent = None,
-    missing: Missing = None,
-    encoding: Encoding = None,
-    dates: DateOrder = None,
-    exact: Exact = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """Choose actions for new rows, from a table of past ones."""
     from auf_bench.api.advice import PlanFiles, recommend
     from auf_bench.api.sources import ModelSource, parse_params
     from auf_bench.cli.progress import ProgressBar
 
-    reading = reading_of(decimal, percent, missing, encoding, dates, exact)
     source = ModelSource(task, data, method, seed, parse_params(param or []), reading)
     files = PlanFiles(source, new, out, report)
     with ProgressBar() as progress:
