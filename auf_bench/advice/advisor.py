@@ -179,8 +179,8 @@ class Advisor:
         new_rows: pd.DataFrame,
         budget: float | None = None,
         stage: int = 1,
-        *,
         extrapolate: bool = False,
+        *,
         progress: Progress = silent,
     ) -> pd.DataFrame:
         """`new_rows`, with its index, followed by the actions, their chances and `support`.

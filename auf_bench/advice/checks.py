@@ -10,7 +10,7 @@ from auf_bench.errors import InputError, listed
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.conditions import Condition
-from auf_bench.problem.expressions import Texts
+from auf_bench.problem.expressions import Expression, Texts
 from auf_bench.problem.goal import Constraint
 from auf_bench.problem.task import Task
 
@@ -19,6 +19,7 @@ _ROWS_PER_LEVEL = 4  # distinct rows, from which on a column's values count as l
 # How far the nearest row may be from the goal, in standard deviations of the side that it misses.
 _NEAR_GOAL = 1.0
 _SAMPLE_ROWS = 5000
+_IDLE = "every row of the history meets {!r}, so it hardly guides the plan."
 _UNITS = "Check that the task and the table use one unit (a percentage or a fraction, say)."
 
 
@@ -48,20 +49,41 @@ def _shown(value: object) -> str:
 
 
 def _check_formulas(task: Task, rows: pd.DataFrame) -> None:
-    """Text is only compared, with levels that occur, and a quantity is a number in every row."""
+    """Text is only compared, with levels that occur, and an amount is a number in every row."""
     for rule in (*task.objective.formulas, *task.constraints):
         try:
             if rule.texts({name: _texts(task, rows[name]) for name in rule.parents}) is not None:
                 raise InputError("this gives text, and has to give a number.")
         except InputError as error:
             raise InputError(f"in {rule.text!r}: {error}") from None
-    for key, rule in task.objective.quantities.items():
+        _check_units(rule, {name: rows[name].to_numpy() for name in rule.parents})
+    costs = (("cost", rule) for rule in task.objective.costs.values())
+    for key, rule in (*task.objective.quantities.items(), *costs):
         values = {name: rows[name].to_numpy() for name in rule.parents}
         if (bad := np.broadcast_to(~np.isfinite(rule(values)), len(rows))).any():
             example = listed(f"{n} is {_shown(v[bad.argmax()])}" for n, v in values.items())
             raise InputError(
                 f"`{key}: {rule.text}` is not a finite number in {bad.sum():,} rows, as where "
                 f"{example}. Look for a division by zero, or the log of 0."
+            )
+
+
+def _check_units(rule: Expression, values: dict[str, Array]) -> None:
+    """Refuse a threshold that is a hundredfold off, and `1 - share` of a share in points."""
+    for part, number in rule.thresholds:
+        sizes = np.abs(part(values))
+        sizes = sizes[sizes > 0]
+        is_idle = len(sizes) and np.mean(sizes > abs(number)) in (0, 1)
+        if is_idle and _is_hundredfold(abs(number), sizes):
+            raise InputError(
+                f"{rule.text!r} compares {number:g} with values from {_span(sizes)}: one looks "
+                "like a fraction and the other like a percentage. Write both in one unit."
+            )
+    for name in rule.shares("-"):
+        if (past := values[name]).min() >= 0 and past.max() <= 100 and past.mean() > 2:
+            raise InputError(
+                f"{rule.text!r} takes {name} for a fraction, but the history has {_span(past)}. "
+                f"Write 1 - {name} / 100."
             )
 
 
@@ -176,6 +198,7 @@ def _check_goal(task: Task, values: dict[str, Array]) -> list[str]:
             "no row of the history comes near to meeting all of the goal at once, though each "
             "condition is met or nearly met on its own. Loosen one."
         )
+    warnings += [_IDLE.format(c.expression.text) for c in goal.conditions if c.holds(values).all()]
     if not goal.holds(values).any():
         for condition in (c for c in goal.conditions if not _comes_near(task, c, values)):
             raise InputError(
@@ -215,19 +238,19 @@ def _check_side(task: Task, side: Constraint, values: dict[str, Array]) -> Itera
             "goal nearer to what has been seen."
         )
     holds = side.holds(values)
-    if numeric and holds.mean() > 0.98 and _is_hundredfold(side, values):
+    sizes = np.abs(side.bound - side.margin(values))
+    if numeric and holds.mean() > 0.98 and _is_hundredfold(abs(side.bound), sizes):
         raise InputError(
             f"the goal {line!r} is met by nearly every row, as {found}: one of the two looks like "
             f"a fraction and the other like a percentage. Write both in one unit, or remove the "
             "condition."
         )
     if all(s.holds(values).all() for s in task.goal.constraints if s.line == side.line):
-        yield f"every row of the history meets {line!r}, so it hardly guides the plan."
+        yield _IDLE.format(line)
 
 
-def _is_hundredfold(side: Constraint, values: dict[str, Array]) -> bool:
+def _is_hundredfold(stated: float, sizes: Array) -> bool:
     """Whether the threshold would cut through the data, were it a percentage or a fraction."""
-    sizes, stated = np.abs(side.bound - side.margin(values)), abs(side.bound)
     low, high = np.quantile(sizes, [0.02, 0.98])
     if sizes.max() <= 1:
         return bool(stated > 2 and low < stated / 100 < high)

@@ -93,7 +93,7 @@ def cost_in_words(plan: Plan) -> str:
     )
     if unknown := int((costs.isna() & plan.served).sum()):
         text += f", apart from {unknown:,} left to past practice"
-    if (without := plan.cost_without[costs.notna()].sum()) > 0:
+    if abs(without := plan.cost_without[costs.notna()].sum()) > 0:
         text += f"; doing nothing would cost {amount(without)}"
     objective = plan.task.objective
     if budget and not budget.price:

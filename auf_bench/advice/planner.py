@@ -131,8 +131,10 @@ class Planner:
         if not held:
             if not isinstance(self.policy, Estimator):
                 return ["this method cannot judge actions that it did not choose."]
-            if not self.gives_chances or not self.task.goal:
+            if not self.gives_chances:
                 return ["this method gives no probabilities."]
+            if not self.task.goal:
+                return ["the rows are too few, or an action depends on an outcome."]
             if (task := observed_task(self.task)) is None:
                 return ["every action depends on an outcome, so past rows are no fair test."]
             try:

@@ -23,6 +23,7 @@ _FAR_TOGETHER = 2.0
 _GAP, _ROWS_FOR_GAPS = 0.15, 200
 # Times may lie beyond the history by these shares of its span: without a doubt, and at all.
 _SOON, _LATEST = 0.25, 2.0
+_PROBE_ROWS = 16  # past cases whose actions and outcomes are tried in a new context's expressions
 _RIDGE = 1e-3  # added to each variance, so that columns which repeat each other have a distance
 
 
@@ -54,6 +55,7 @@ class Screen:
     ) -> None:
         """`times` are the context variables that move on, such as dates."""
         self.task, self.times, self._n_rows = task, times, len(rows)
+        self._probes = rows.iloc[:_PROBE_ROWS]
         self._relevant = relevant_context(task)
         self._needed = (
             {p for rule in task.formulas for p in rule.parents}
@@ -85,7 +87,8 @@ class Screen:
                 len(contexts), [*self._unknown(contexts, unseen), *self._far(contexts)]
             )
         served = np.flatnonzero(reasons == OK)
-        reasons[served] = _first(len(served), self._unbounded(contexts.iloc[served]))
+        rest = contexts.iloc[served]
+        reasons[served] = _first(len(rest), [*self._unbounded(rest), *self._undefined(rest)])
         return reasons
 
     def unknown(self, rows: pd.DataFrame, unseen: Mapping[str, Array]) -> Array:
@@ -176,6 +179,22 @@ class Screen:
             if name in self._action_levels:
                 undefined |= ~pd.Series(baseline).isin(self._action_levels[name]).to_numpy()
             yield undefined, f"the baseline of {name} is undefined, or not in the history"
+
+    def _undefined(self, contexts: pd.DataFrame) -> Iterator[tuple[Array, str]]:
+        """A cost or a quantity that the context leaves without a value, whatever else happens, or
+        that has none at the baseline."""
+        objective, shape = self.task.objective, (len(contexts), len(self._probes))
+        values = {str(name): column.to_numpy() for name, column in self._probes.items()}
+        idle = values.copy()
+        seen = {name: contexts[name].to_numpy() for name in self.task.context}
+        for name, own in (seen | self.task.baseline(contexts)).items():
+            if name in (*objective.quantity_names, *objective.cost_names(objective.costs)):
+                idle[name] = np.where(pd.isna(own)[:, None], values[name], own[:, None])
+        values |= {name: idle[name] for name in seen}
+        for rule in (*objective.quantities.values(), *objective.costs.values()):
+            for given, where in ((values, "in this context"), (idle, "at the baseline")):
+                is_finite = np.broadcast_to(np.isfinite(rule(given)), shape)
+                yield ~np.any(is_finite, 1).ravel(), f"{rule.text} is undefined {where}"
 
 
 def _first(n: int, findings: Iterable[tuple[Array, str]]) -> Array:

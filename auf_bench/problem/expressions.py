@@ -60,6 +60,29 @@ class Expression:
             if isinstance(one, Name) and isinstance(other, str | float)
         ]
 
+    @property
+    def thresholds(self) -> list[tuple["Expression", float]]:
+        """Each part with a variable that is held above or below a written number, and that one."""
+        parts = [
+            (Expression.of(one, self.text), other)
+            for node in walk(self.tree)
+            if isinstance(node, Call) and node.function in ("<", "<=", ">", ">=")
+            for one, other in (node.args, node.args[::-1])
+            if isinstance(other, float)
+        ]
+        return [(part, number) for part, number in parts if part.parents]
+
+    def shares(self, *signs: str) -> list[str]:
+        """The x of each factor `(1 - x)` or `(1 + x)` that has one of these signs."""
+        return [
+            factor.args[1].name
+            for node in walk(self.tree)
+            if isinstance(node, Call) and node.function in ("*", "/", "**")
+            for factor in node.args
+            if isinstance(factor, Call) and factor.function in signs and factor.args[0] == 1
+            if isinstance(factor.args[1], Name)
+        ]
+
     def texts(self, variables: Mapping[str, Texts]) -> Texts:
         """Check that text is only compared or chosen, and return the texts that can result."""
         return _texts(self.tree, variables)

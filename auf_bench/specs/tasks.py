@@ -125,7 +125,14 @@ def _layered_graph(spec: TaskFile, objective: Objective, key: str) -> Graph:
     """Context, the variables listed under `key`, actions, outcomes."""
     between, outcomes = getattr(spec, key), outcomes_of(spec, objective)
     for index, name in enumerate(between):
-        if name in (*spec.context, *spec.actions, *outcomes):
+        if name in outcomes:
+            raise InputError(
+                f"{name} is in the goal or the quantity, which makes it an outcome. If it is known "
+                "before acting, move it to `context`. If it is not, and still swayed past actions, "
+                "write a `graph`. Only if the actions came first, remove it here.",
+                at=(key, index),
+            )
+        if name in (*spec.context, *spec.actions):
             raise InputError(
                 f"{name} already has another role. Remove it here: the context is always adjusted "
                 "for.",

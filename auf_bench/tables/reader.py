@@ -1,13 +1,13 @@
 """A user's table as typed columns for a task's variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from auf_bench.arrays import Array, Values
+from auf_bench.arrays import Array
 from auf_bench.errors import InputError, listed, unknown
 from auf_bench.problem.actions import Discrete
 from auf_bench.problem.conditions import equated
@@ -19,12 +19,11 @@ from auf_bench.tables.cells import Reading, Table
 from auf_bench.tables.columns import ColumnReader, Unit
 from auf_bench.tables.dates import Dates, are_dates, read_dates
 from auf_bench.tables.layout import adds_up
+from auf_bench.tables.percent import as_fractions
 from auf_bench.tables.sources import read_table
 
 MAX_LEVELS = 1000
 _FEW_LEVELS = 12
-# 12% as 12 and as 0.12 are 100 times apart. One has to fit the task 10 times better than the other.
-_CLEAR = np.log(10)
 _Outcomes = pd.DataFrame | None  # as numbers; None while they are being read themselves
 _Typed = tuple["pd.Series", Unit | Levels | Dates]
 
@@ -76,7 +75,7 @@ def typed_rows(
     percent = {name for name, kind in kinds.items() if isinstance(kind, Unit) and kind.percent}
     scaled = percent if reading.percent == "fraction" else set()
     if percent and reading.percent is None:
-        scaled = _fractions(task, frame, percent, source)
+        scaled = as_fractions(task, frame, percent, source)
     for name in scaled:
         frame[name], kinds[name] = hundredths(frame[name].to_numpy()), Unit(True, per=100.0)
     meanings = {"0.12": sorted(scaled), "12": sorted(percent - scaled)}
@@ -196,39 +195,3 @@ def hundredths(values: Array) -> Array:
     """values / 100, as the same floats that typing the fractions would give."""
     rounded = np.round(exact := values / 100, 12)
     return np.where(np.isclose(rounded, exact, rtol=1e-15, atol=0), rounded, exact)
-
-
-def _fractions(task: Task, rows: pd.DataFrame, percent: set[str], source: str) -> set[str]:
-    """Which of the `percent` columns, given in points, the task speaks of as fractions."""
-    points = {str(name): column.ffill().bfill().to_numpy() for name, column in rows.items()}
-    groups, found = [{name} for name in percent], set[str]()
-    for names, _ in _misfits(task, points):  # columns in one bound or condition share a reading
-        joined = {name for group in groups if group & names for name in group}
-        groups = [group for group in groups if not group & names] + [joined] * bool(joined)
-    for group in groups:
-        scaled = points | {name: points[name] / 100 for name in group}
-        before, after = (sum(m for _, m in _misfits(task, values)) for values in (points, scaled))
-        if 1e-6 < abs(before - after) < _CLEAR:
-            problem = f"to the task, 12% in {listed(sorted(group))} could be 12 or 0.12."
-            raise InputError(f"{source}: {problem} Add --percent points or --percent fraction.")
-        found |= group if before - after >= _CLEAR else set()
-    return found
-
-
-def _misfits(task: Task, values: Values) -> Iterator[tuple[set[str], float]]:
-    """For each action's range and side of the goal: its columns, and how badly they fit it."""
-    for name, action in task.actions.items():
-        names = {name} if isinstance(action, Discrete) else {name, *action.parents}
-        if name not in task.categorical and names <= values.keys():
-            n = len(sizes := np.abs(values[name]))
-            ends = action.values if isinstance(action, Discrete) else action.limits(values, n)
-            yield names, _misfit(np.nanmax(np.abs(ends)), sizes, (0.5, 1.0))
-    for side in task.goal.constraints:
-        if (names := {term.name for term in side.weights}) <= values.keys():
-            yield names, _misfit(abs(side.bound), abs(side.bound - side.margin(values)), (0.1, 0.9))
-
-
-def _misfit(stated: float, sizes: Array, quantiles: tuple[float, float]) -> float:
-    """The log of the factor between a stated size and those quantiles of the sizes in the data."""
-    low, high = np.quantile(sizes[sizes > 0], quantiles) if (sizes > 0).any() else (stated, stated)
-    return float(max(np.log(low / stated), np.log(stated / high), 0)) if stated > 0 else 0.0
