@@ -246,6 +246,6 @@ def test_the_digest_follows_content_only(load):
 
 def test_the_examples_in_the_reference_load(load):
     page = (Path(__file__).parents[2] / "docs" / "tasks.md").read_text(encoding="utf-8")
-    task, benchmark = re.findall(r"```yaml\n(.*?)```", page, flags=re.DOTALL)
+    task, *_, benchmark = re.findall(r"```yaml\n(.*?)```", page, flags=re.DOTALL)
     assert load(task).graph.blocks == (("profit", "losses"),)
     assert load(benchmark, load_benchmark).task.variables == ("x", "a", "y")
