@@ -11,7 +11,7 @@ from scipy.stats import norm
 from auf_bench import load_task
 from auf_bench.advice.saved.objects import decode, encode
 from auf_bench.methods.chain import CmeChain
-from auf_bench.methods.chain.staged import induction
+from auf_bench.methods.chain.staged import induction, values
 from auf_bench.methods.chain.staged.policy import UNCHARTED
 from auf_bench.numerics.evolution import steepest
 from auf_bench.numerics.particles import systematic, tempered
@@ -94,14 +94,14 @@ def test_an_action_that_was_watched_is_evidence_and_one_that_was_set_is_not(fit)
     first = policy.decide_stage(1, table(), table())
     assert first.actions["V2"].isna().all()
     assert first.estimate == pytest.approx(exact(TRADER, {}, {}), abs=0.02)
-    values, is_set = np.transpose(list(product((0, 1), (False, True))))
-    done = table(4, V2=np.where(is_set, values, np.nan))
+    levels, is_set = np.transpose(list(product((0, 1), (False, True))))
+    done = table(4, V2=np.where(is_set, levels, np.nan))
     expected = [
         exact(TRADER, {"V2": v}, {}) if s else exact(TRADER, {}, {"V2": v}) / 0.5
-        for v, s in zip(values, is_set, strict=True)
+        for v, s in zip(levels, is_set, strict=True)
     ]
     assert expected == pytest.approx([0.8, 0.5, 0.4, 0.5])
-    second = policy.decide_stage(2, table(4, V2=values), done)
+    second = policy.decide_stage(2, table(4, V2=levels), done)
     assert second.estimate == pytest.approx(expected, abs=0.03)
 
 
@@ -126,9 +126,9 @@ READING = {
 }
 
 
-def readings(noise=1.0):
-    q, p, e, d, y = np.random.default_rng(1).standard_normal((5, 3000))
-    return {"Q": q, "P": p, "E": q + p + noise * e, "D": (d := p + 2 * d), "Y": p + d + 0.5 * y}
+def readings(seed=1, n=3000):
+    q, p, e, d, y = np.random.default_rng(seed).standard_normal((5, n))
+    return {"Q": q, "P": p, "E": q + p + e, "D": (d := p + 2 * d), "Y": p + d + 0.5 * y}
 
 
 @pytest.fixture(scope="module")
@@ -152,6 +152,23 @@ def test_the_first_chance_counts_on_the_reading_to_come(reader):
     assert first.no_action == pytest.approx(within(1, np.sqrt(4 + 4 + 0.25)), abs=0.015)
     waiting = reader.assess_stage(1, table(), table(), table(Q=np.nan))
     assert waiting.estimate == pytest.approx(within(1, np.sqrt(2 / 3 + 0.25)), abs=0.015)
+
+
+def test_intervals_cover_the_true_chance_at_both_stages(fit, monkeypatch):
+    monkeypatch.setattr(induction, "_EPISODES", 90)
+    monkeypatch.setattr(values, "_ITERATIONS", 30)
+    sums, covered, widths = np.sqrt(2) * norm.ppf((np.arange(20) + 0.5) / 20), [], []
+    for seed in range(16):
+        policy = fit(
+            READING | {"actions": {"Q": {"min": 0, "max": 0}, "D": WIDE}}, readings(seed, 200)
+        )
+        first = policy.assess_stage(1, table(), table(), table(Q=0))
+        last = policy.decide_stage(2, table(20, E=sums), table(20, Q=0))
+        true = within(1, np.sqrt(0.75), sums / 2 + last.actions["D"].to_numpy())
+        pairs = (first, true.mean()), (last, true)
+        covered.append([np.mean((d.low <= p) & (p <= d.high)) for d, p in pairs])
+        widths.append(first.high - first.low)
+    assert np.mean(covered, axis=0).min() >= 0.75 and np.mean(widths) < 0.16
 
 
 def test_a_decision_does_not_depend_on_its_batch(reader):
