@@ -5,7 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from auf_bench.experiments.reports.statistics import mean_intervals, pooled_margin, replay_range
+from auf_bench.experiments.reports.statistics import (
+    mean_intervals,
+    normal_range,
+    pooled_margin,
+    replay_range,
+)
 
 
 def intervals(samples):
@@ -69,3 +74,10 @@ def test_the_replayed_range_covers_the_protocol_run_trial_by_trial():
     low, high = replay_range(rng.beta(2, 5, 1000), 5, 100, rng)
     reported = (rng.random((3000, 5, 100)) < rng.beta(2, 5, (3000, 5, 1))).mean(axis=(1, 2))
     assert np.mean((low <= reported) & (reported <= high)) == pytest.approx(0.95, abs=0.02)
+
+
+def test_a_large_protocol_has_the_range_of_its_replays():
+    rng = np.random.default_rng(0)
+    chances = rng.beta(4, 2, 300)
+    replayed = replay_range(chances, 100, 5, rng)
+    assert normal_range(chances, 100, 5, 0.0) == pytest.approx(replayed, abs=0.003)

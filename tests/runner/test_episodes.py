@@ -6,6 +6,8 @@ import pytest
 from scipy.stats import norm
 
 from auf_bench import Decisions, InputError, load_benchmark
+from auf_bench.experiments.reports.published import verdicts
+from auf_bench.experiments.reports.summary import Summary
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.methods.no_action import Passive
 
@@ -269,3 +271,31 @@ def test_settings_can_be_overridden_and_are_told_apart(project):
     project.spec("[no-action]", benchmarks="[farmer, trader, {name: trader, params: {p1: 0.3}}]")
     out = project.run("--dry-run", "--set", "benchmarks.farmer.grid.pY=[0.1]").out
     assert all(f"  {name} (" in out for name in ("farmer[pY=0.1]", "trader", "trader[p1=0.3]"))
+
+
+def test_a_setting_is_compared_with_its_own_published_figure(project):
+    entries = "[{name: bermuda-lagged, grid: {horizon: [1, 2]}}]"
+    sizes = {"seeds": 1, "n_train": 1000, "contexts": 50, "draws": 40}
+    project.spec(
+        "[no-action, gmur]",
+        benchmarks=entries,
+        published="{no-action: no-action, gmur: gmur}",
+        **sizes,
+    )
+    project.run()
+    rows = verdicts(Summary(project.results()))
+    assert set(rows["benchmark"]) == {"bermuda-lagged[horizon=1]"}
+    assert rows[["published", "verdict"]].to_numpy().tolist() == [
+        [0.018, "above"],
+        [0.103, "agrees"],
+    ]
+
+
+def test_a_derived_benchmark_keeps_its_stages(project):
+    project.write("two.yaml", TWO)
+    project.cli("sample", "two.yaml", "--rows", "100", "--out", "rows.csv")
+    assert project.cli("derive", "two.yaml", "--data", "rows.csv", "--out", "d.yaml").status == 0
+    given, derived = (load_benchmark(project.folder / name).task for name in ("two.yaml", "d.yaml"))
+    assert derived.stages == given.stages
+    done = project.cli("derive", "lagged-syn", "--data", "rows.csv", "--out", "r.yaml")
+    assert "cannot honour `rounds`" in done.err
