@@ -249,12 +249,14 @@ class Planner:
         objective, widths, figures, moves = self.task.objective, 0 * share, dict[str, Array](), []
         for measure in objective.measures:
             (least, most), unit = self._scales[measure]
-            value, low, high, _ = (getattr(own, key) for key in _FIELDS[measure])
+            value, low, high, alone = (getattr(own, key) for key in _FIELDS[measure])
             down, up = share * np.minimum(least - value, 0), share * np.maximum(most - value, 0)
             low, high = low + down, high + up
             if measure == "chance":
                 low, high = np.maximum(low, 0), np.minimum(high, 1)
-            figures |= dict(zip(_FIELDS[measure][1:3], (low, high), strict=True))
+            elif self._is_share:
+                value, low, high, alone = np.clip([value, low, high, alone], 0, 1)
+            figures |= dict(zip(_FIELDS[measure], (value, low, high, alone), strict=True))
             widths = np.maximum(widths, np.where(np.isnan(low), share, (high - low) / unit))
             moves.append((down * acts, up * acts))
         ends = [
@@ -263,6 +265,11 @@ class Planner:
         figures["gain_low"] = own.gain_low + np.min(ends, axis=0)
         figures["gain_high"] = own.gain_high + np.max(ends, axis=0)
         return own.with_arrays(**figures), widths
+
+    @cached_property
+    def _is_share(self) -> bool:
+        """Whether the quantity is a yes or a no, so that its mean lies between 0 and 1."""
+        return bool(np.isin(observed(self.task, self.data.frame, "expected"), [0, 1]).all())
 
     @cached_property
     def _scales(self) -> dict[Measure, tuple[Array, float]]:

@@ -8,6 +8,7 @@ import pytest
 
 import auf_bench
 from auf_bench.advice.checks import check_history
+from auf_bench.advice.reasons.judge import Judge
 from auf_bench.errors import InputError
 from auf_bench.tables.reader import read_rows
 
@@ -99,3 +100,25 @@ def test_a_confounder_in_the_quantity_is_not_to_be_dropped(tmp_path):
     )
     with pytest.raises(InputError, match="move it to `context`"):
         auf_bench.load_task("t.yaml")
+
+
+def test_the_mean_of_a_yes_or_no_stays_between_0_and_1():
+    history = CLEAN.assign(sold=1 * (CLEAN["discount"] + CLEAN["units"] / 4 > 24))
+    advisor = auf_bench.fit(task("max: 30", "maximize: sold"), history)
+    found = advisor.predict(CLEAN[:40]).filter(like="expected").to_numpy()
+    assert 0 <= found.min() < 0.05
+    assert 0.95 < found.max() <= 1
+
+
+def test_of_two_readings_of_a_loss_the_reasons_go_by_the_higher():
+    history = CLEAN.assign(units=CLEAN["units"].mask(CLEAN.index % 4 == 0))
+    advisor = auf_bench.fit(task("max: 30", "minimize: units"), history)
+    found = Judge(advisor).worth(CLEAN[["usual", "size"]], CLEAN[["discount"]])
+    assert found.expected.mean() == pytest.approx(history["units"].mean(), abs=2)
+
+
+def test_the_best_single_action_is_named_as_it_is_given():
+    history = CLEAN.assign(units=CLEAN["units"] / 9 - (CLEAN["discount"] - 17) ** 2 / 9)
+    stated = task("max: 30, step: 10", "goal: units > 0")
+    found = auf_bench.evaluate(stated, history.assign(discount=history["discount"] + 0.5))
+    assert set(found.single_actions) <= {f"discount = {value}" for value in (0, 10, 20, 30)}

@@ -246,6 +246,7 @@ def test_the_digest_follows_content_only(load):
 
 def test_the_examples_in_the_reference_load(load):
     page = (Path(__file__).parents[2] / "docs" / "tasks.md").read_text(encoding="utf-8")
-    task, *_, benchmark = re.findall(r"```yaml\n(.*?)```", page, flags=re.DOTALL)
+    task, *others = re.findall(r"```yaml\n(.*?)```", page, flags=re.DOTALL)
+    benchmark = next(text for text in others if text.startswith("variables:"))
     assert load(task).graph.blocks == (("profit", "losses"),)
     assert load(benchmark, load_benchmark).task.variables == ("x", "a", "y")

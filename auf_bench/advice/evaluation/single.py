@@ -71,10 +71,11 @@ class SingleChoice:
         return bool(lacking + support.unmatched(contexts, actions).mean() <= _MOST_UNSUPPORTED)
 
     def _candidates(self) -> Iterator[dict[str, Level]]:
-        """Each option, with values that logged rows had for its continuous actions."""
-        options = self.task.options
+        """Each option, with the allowed values nearest to those of logged rows."""
+        options, frame = self.task.options, self.log.data.frame
+        allowed = _allowed(self.task, frame, frame)
         for option in options:
-            logged = self.log.data.frame[list(option.free)].drop_duplicates()
+            logged = allowed[list(option.free)].drop_duplicates()
             points = logged[: max(_CANDIDATES // len(options), 1)].to_numpy()
             for point in points if option.free else [()]:
                 yield option.fixed | dict(zip(option.free, map(float, point), strict=True))
@@ -110,7 +111,14 @@ def for_everybody(task: Task, rows: pd.DataFrame, single: Single) -> pd.DataFram
 
 
 def _feasible(task: Task, rows: pd.DataFrame, wanted: pd.DataFrame) -> pd.DataFrame:
-    """Moved into each row's bounds and onto its steps, and blank where a constraint breaks."""
+    """The nearest allowed values, or blanks where a constraint breaks."""
+    actions = _allowed(task, rows, wanted)
+    contexts = rows[list(task.context)].reset_index(drop=True)
+    return actions[is_plan(task, contexts, actions)].reindex(actions.index)
+
+
+def _allowed(task: Task, rows: pd.DataFrame, wanted: pd.DataFrame) -> pd.DataFrame:
+    """Moved into each row's bounds and onto its steps."""
     contexts = rows[list(task.context)].reset_index(drop=True)
     actions = wanted.reindex(columns=list(task.actions)).reset_index(drop=True)
     actions = actions.astype(left_alone(task, 0).dtypes)
@@ -119,4 +127,4 @@ def _feasible(task: Task, rows: pd.DataFrame, wanted: pd.DataFrame) -> pd.DataFr
             low, high = action.limits({n: contexts[n].to_numpy() for n in task.context}, len(rows))
             values = np.clip(actions[name].to_numpy(), low, high)
             actions[name] = on_steps(values, low, action.step, DOWN) if action.step else values
-    return actions[is_plan(task, contexts, actions)].reindex(actions.index)
+    return actions

@@ -81,6 +81,8 @@ class Judge:
             if len(scenarios.planners) > 1:
                 gains -= self._gains(scenarios.means(left_alone(self.task, len(rows))))
             found[:, rows] = np.concatenate([means, gains]).min(axis=1)
+            if not self.task.objective.maximize:
+                found[1, rows] = means.expected.max(axis=0)
         return Worth(*found)
 
     def is_supported(self, contexts: pd.DataFrame, actions: pd.DataFrame) -> Array:
