@@ -122,3 +122,9 @@ def test_the_best_single_action_is_named_as_it_is_given():
     stated = task("max: 30, step: 10", "goal: units > 0")
     found = auf_bench.evaluate(stated, history.assign(discount=history["discount"] + 0.5))
     assert set(found.single_actions) <= {f"discount = {value}" for value in (0, 10, 20, 30)}
+
+
+def test_a_plan_without_a_cost_in_some_row_gets_no_evaluation():
+    plan = pd.DataFrame({"discount": [-1] + [15] * 199})
+    with pytest.raises(InputError, match="not a finite number in 1 of the rows"):
+        auf_bench.evaluate(task("max: 30, cost: sqrt(discount)", "maximize: units"), CLEAN, plan)

@@ -95,6 +95,11 @@ class _Comparison:
         task, shares, tables = self.task, self.log.shares, (self.plan, self.nothing)
         sets = sorted({s for table in tables for s, _ in by_altered_set(task, table) if s})
         costs = [case_costs(task, self.log.data.frame, table) for table in tables]
+        if count := int((~np.isfinite(costs)).any(axis=0).sum()):
+            raise InputError(
+                f"the cost of the plan or the baseline is not a finite number in {count:,} of the "
+                "rows. Look for a division by zero, or the log of 0."
+            )
         known = Evaluation(
             cost=float(shares @ costs[0]),
             cost_no_action=float(shares @ costs[1]),
