@@ -31,6 +31,7 @@ _SAME_PRICE = 1.1
 # What the sample misjudged is made up by searching these shares of the rows at a price this far on.
 _CORRECTIONS, _PRICE_STEP = (0.25, 1.0, 1.0), 1.5
 _LARGE_OFFER, _CAPS = 0.05, 8  # of the budget, which is about what whole offers can leave unused
+_EVEN_SHARES = (0.5, 1.0, 2.0, 4.0)  # the caps for rows that fall short of `enough`
 _PROHIBITIVE = 1e30  # a price at which only the cost counts
 _FIRST = 1e4  # by which one aim outweighs the next, under `enough`
 _CURVE_ROWS, _CURVE_SPENDS = 400, (0.5, 0.2, 0.05, 0.8, 0.35)
@@ -92,7 +93,7 @@ class Menus:
             self._search(tried[-1], size, sample)
             sizes = [max(sample, round(share * size)) for share in _CORRECTIONS]
             self._settle(budget, tried[-1:], sizes, _PRICE_STEP)
-        frontier, places = self._frontier(budget)
+        frontier = self._frontier(budget)[0]
         if math.isinf(frontier.price(budget)):
             raise InputError(
                 f"the budget of {budget:,.10g} does not cover the cheapest plan, which costs "
@@ -101,8 +102,9 @@ class Menus:
             )
         if self._is_priced and sample == size:
             self._fill_in(budget)
-            frontier, places = self._frontier(budget)
-        chosen = self.offers.iloc[places[np.arange(len(places)), frontier.allocate(budget)]]
+        chosen = self._chosen(budget)
+        if self.task.objective.enough and self._offer_less(budget, chosen):
+            chosen = self._chosen(budget)
         actions = chosen[list(self.task.actions)].reset_index(drop=True)
         acts = self.offers[list(self.task.actions)].notna().any(axis=1).groupby(level=0).any()
         price = self._frontier(np.inf)[0].price(budget)
@@ -179,14 +181,44 @@ class Menus:
         spent = frontier.costs[np.arange(len(frontier.costs)), frontier.allocate(budget)]
         self._search(0.0, self.size, cap=spent.max() + budget - spent.sum())
 
-    def _search(self, price: float, stop: int, start: int = 0, cap: float | None = None) -> None:
+    def _chosen(self, budget: float) -> pd.DataFrame:
+        """Each row's offer."""
+        frontier, places = self._frontier(budget)
+        return self.offers.iloc[places[np.arange(len(places)), frontier.allocate(budget)]]
+
+    def _offer_less(self, budget: float, chosen: pd.DataFrame) -> bool:
+        """A row that cannot reach `enough` has only its highest chance on offer, at any cost. If
+        much is left for such rows, search them under caps near an even share of it."""
+        objective = self.task.objective
+        dials = {name for option in self.task.options for name in option.free}
+        is_short = ~objective.suffices(chosen[_CHANCE].to_numpy())
+        if not is_short.any() or dials.isdisjoint(objective.cost_names(objective.costs)):
+            return False
+        costs = self.offers[_COST].groupby(level=0).agg(["min", "max"]).loc[chosen.index[is_short]]
+        rest = budget - chosen[_COST][~is_short].sum() - costs["min"].sum()
+        if not _LARGE_OFFER * budget < rest < (costs["max"] - costs["min"]).sum():
+            return False
+        caps = costs["min"].mean() + rest / len(costs) * np.array(_EVEN_SHARES)
+        for cap in caps[caps < costs["max"].max()]:
+            self._search(0.0, self.size, cap=cap, among=costs.index.unique())
+        return True
+
+    def _search(
+        self,
+        price: float,
+        stop: int,
+        start: int = 0,
+        cap: float | None = None,
+        among: "pd.Index | None" = None,
+    ) -> None:
         """Add each option's best actions at `price` to the menus of some contexts."""
         terms = {"price": price, "cap": self.cap if cap is None else cap} | (
             {"enough": None} if price == _PROHIBITIVE else {}
         )
         found, done = [self.offers], 0
-        for batch in batches(self.contexts[start:stop], self.task.context):
-            self.progress("Sharing out the budget", done, stop - start)
+        contexts = self.contexts[start:stop] if among is None else self.contexts.loc[among]
+        for batch in batches(contexts, self.task.context):
+            self.progress("Sharing out the budget", done, len(contexts))
             offers = list(self.scenarios(batch).offers(self.extrapolate, terms))
             # A row to which nothing is open is left alone, on offer or not.
             is_bare = (batch.index >= self.size) & ~np.any([own.is_open for own in offers], axis=0)

@@ -174,6 +174,16 @@ def test_under_enough_a_budget_brings_as_many_rows_up_to_it_as_it_can(tmp_path):
     assert plan["cost"].sum() <= 8
 
 
+def test_where_nothing_is_enough_a_budget_buys_the_highest_chances(tmp_path):
+    history = table().assign(y=lambda t: t["y"] - mean(t["x"], t["a"]) + np.log(0.2 + t["a"]))
+    spread, plan = (
+        fitted(tmp_path, DOSE + "goal: y > 0.3\n" + keys, history).recommend(NEW, budget=24)
+        for keys in ("", "enough: 0.995")
+    )
+    assert plan["cost"].sum() <= 24
+    assert plan["p_success"].mean() > 0.95 * spread["p_success"].mean()
+
+
 @pytest.mark.parametrize(
     ("task", "method", "amount", "message"),
     [
