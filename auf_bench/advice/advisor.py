@@ -12,7 +12,7 @@ import pandas as pd
 from auf_bench.advice.batches import batches, distinct_rows
 from auf_bench.advice.budget import Menus, check_budget
 from auf_bench.advice.calibration import Calibration, worst
-from auf_bench.advice.history.blanks import readings
+from auf_bench.advice.history.blanks import describe_readings, readings
 from auf_bench.advice.history.evidence import Evidence
 from auf_bench.advice.history.imputation import Completer
 from auf_bench.advice.history.structure import Structure
@@ -96,10 +96,8 @@ class Advisor:
     def of(
         cls, task: Task, history: Rows, evidence: Evidence, recipe: Recipe, reading: Reading
     ) -> "Advisor":
-        used, fits = (
-            task_as_used(recipe.method, evidence.task),
-            list[tuple[Task, Dataset, Policy]](),
-        )
+        used = task_as_used(recipe.method, evidence.task)
+        fits: list[tuple[Task, Dataset, Policy]] = []
         for own, data in readings(used, evidence.data):
             # A method that cannot judge another plan has to go by the first, cautious, reading.
             if all(isinstance(policy, Estimator) for *_, policy in fits):
@@ -151,25 +149,10 @@ class Advisor:
     @property
     def findings(self) -> dict[str, str]:
         """What was found of blanks, weights, groups, drift and the graph, by heading."""
-        found, stated = dict(self.evidence.findings), self.task.recording.blank_outcome
+        found = dict(self.evidence.findings)
         if blanks := int((~self.evidence.data.has(self.task.outcomes)).sum()):
-            readings = [planner.task.recording.blank_outcome for planner in self.planners]
-            missed = ["as misses"] * bool(self.task.goal) + [
-                "as 0"
-            ] * self.task.objective.has_quantity
-            text = (
-                f"count {' and '.join(missed)}"
-                if readings[0] == "miss"
-                else "say nothing of how the case went"
-            )
-            if len(readings) > 1:
-                text = (
-                    f"may be {'misses' if self.task.goal else 'zeros'} or merely unrecorded, so "
-                    "the plan goes by the smaller gain of the two readings, and its intervals span "
-                    "both"
-                )
-            advice = ". `blank_outcome` in the task settles it" * (stated is None)
-            found["Blank outcomes"] = f"{blanks:,}; they {text}{advice}"
+            weighed = [planner.task for planner in self.planners]
+            found["Blank outcomes"] = f"{blanks:,}; {describe_readings(self.task, weighed)}"
         if not self.evidence.task.knows_graph:
             found["Graph"] = graph_in_words(self.task, self.policy)
         return found

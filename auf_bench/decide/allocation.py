@@ -2,19 +2,19 @@
 
 Its linear relaxation is solved by taking the steps of every row's upper concave hull in order of
 gain per cost (Sinha and Zoltners, 1979). That is within one step of the best. The rows nearest to
-where the money runs out are then solved exactly (the core; Balas and Zemel, 1980).
+where the money runs out are then solved by dynamic programming (the core; Balas and Zemel, 1980).
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import LinearConstraint, milp
 
 from auf_bench.arrays import Array
 from auf_bench.problem.conditions import ROUNDING
 
-_CORE_STEPS, _MOST_NODES = 24, 200  # on each side of the last step taken; of branch and bound
+_CORE_STEPS = 24  # on each side of the last step taken
+_MOST_PLANS = 2000  # partial ones, beyond which they are thinned evenly
 
 
 class Steps(NamedTuple):
@@ -68,7 +68,9 @@ class Frontier:
         if taken == len(steps.row):
             return chosen
         core = np.unique(steps.row[max(taken - _CORE_STEPS, 0) : taken + _CORE_STEPS])
-        exact = self._exact(chosen, core, budget - self.total(self.costs, chosen))
+        exact = self._exact(
+            chosen, core, max(_with_rounding(budget) - self.total(self.costs, chosen), 0)
+        )
         is_better = self.total(self.values, exact) > self.total(self.values, chosen)
         fits = self.total(self.costs, exact) <= _with_rounding(budget)
         return exact if is_better and fits else chosen
@@ -77,23 +79,26 @@ class Frontier:
         return int(np.searchsorted(self.spends, _with_rounding(budget), "right"))
 
     def _exact(self, chosen: Array, core: Array, left: float) -> Array:
-        """`chosen`, with the best offers for the rows `core` that cost at most `left` more."""
-        member, offer = np.nonzero(np.isfinite(self.values[core]))
-        row = core[member]
-        gains, costs = (a[row, offer] - a[row, chosen[row]] for a in (self.values, self.costs))
-        size = np.abs(costs).max()
-        found = milp(
-            -gains / np.abs(gains).max(),
-            integrality=np.ones(len(row)),
-            constraints=[
-                LinearConstraint(member == np.arange(len(core))[:, None], 1, 1),
-                LinearConstraint(costs / size, ub=left / size),
-            ],
-            options={"node_limit": _MOST_NODES},
-        )
+        """`chosen`, with the best offers for the rows `core` that cost at most `left` more.
+
+        Row by row, only those partial plans are kept that no cheaper one matches.
+        """
+        extra = self.costs[core] - self.costs[core, self.cheapest[core], None]
+        spare = left + self.total(extra, chosen[core])
+        costs, values, plans = np.zeros(1), np.zeros(1), np.empty((1, 0), dtype=int)
+        for row, own in zip(core, extra, strict=True):
+            costs, values = (
+                (costs[:, None] + own).ravel(),
+                (values[:, None] + self.values[row]).ravel(),
+            )
+            order = np.lexsort([-values, costs])
+            order = order[costs[order] <= spare]
+            kept = order[np.diff(np.maximum.accumulate(values[order]), prepend=-np.inf) > 0]
+            kept = kept[np.unique(np.linspace(0, len(kept) - 1, _MOST_PLANS).astype(int))]
+            plans = np.column_stack([plans[kept // len(own)], kept % len(own)])
+            costs, values = costs[kept], values[kept]
         exact = chosen.copy()
-        if found.x is not None:
-            exact[row[found.x > 0.5]] = offer[found.x > 0.5]
+        exact[core] = plans[-1]
         return exact
 
 

@@ -134,7 +134,7 @@ def test_a_budget_is_named_and_the_rule_keeps_to_it(task_of):
         doses(80, 1)[["need", "level"]],
     )
     plan = advisor.recommend(new, budget=60)
-    assert plan.why[plan.need > 0.4].str.count("the budget does more elsewhere").eq(1).all()
+    assert plan.why[plan.need > 0.4].str.count("no budget for").eq(1).all()
     assert not plan.why[plan.need < 0.15].str.contains("elsewhere").any()
     judge, plan = planned(advisor, new, budget=60)
     rule, trial = short_rule(judge, plan, ["need", "level"])

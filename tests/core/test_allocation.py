@@ -25,7 +25,7 @@ def test_a_few_rows_get_the_best_of_all_combinations(seed):
     frontier = Frontier.of(values, costs, budget)
     chosen = frontier.allocate(budget)
     assert frontier.total(costs, chosen) <= budget
-    assert frontier.total(values, chosen) == pytest.approx(gains[spends <= budget].max(), rel=1e-3)
+    assert frontier.total(values, chosen) == pytest.approx(gains[spends <= budget].max())
 
 
 def test_many_rows_come_within_a_step_of_the_linear_programme_and_have_its_price():

@@ -17,6 +17,7 @@ from auf_bench.errors import InputError
 from auf_bench.experiments.runner.cell import prepare_cell
 from auf_bench.experiments.runner.scenario import Scenario
 from auf_bench.methods.cme.method import CmePolicy
+from auf_bench.problem.expressions import Expression
 from auf_bench.problem.objective import Means, Objective
 from auf_bench.specs.builtin import DATA
 
@@ -58,12 +59,15 @@ def test_an_action_left_to_itself_is_free_under_another_alter(line):
     assert not Worlds.draw(benchmark, CONTEXTS, 10, rng).judge(actions).cost.any()
 
 
+CHEAPEST = Objective(enough=0.7, costs={"a": Expression.parse("a")})
+
+
 def means(chance, cost):
     return Means(np.array([chance]), np.zeros(1), np.array([cost]))
 
 
 def test_a_shortfall_is_charged_at_the_oracles_price_of_chance():
-    yardstick = Yardstick(Objective(enough=0.7), means(0.7, 100), means(0.2, 0))
+    yardstick = Yardstick(CHEAPEST, means(0.7, 100), means(0.2, 0))
     values = [yardstick.value(means(*m))[0] for m in ((0.7, 100), (0.9, 125), (0.6, 1), (0.2, 0))]
     assert values == pytest.approx([-100, -125, -120, -200])
 
@@ -71,7 +75,7 @@ def test_a_shortfall_is_charged_at_the_oracles_price_of_chance():
 @settings(max_examples=60, derandomize=True)
 @given(*[st.floats(0, 1)] * 3, *[st.floats(0, 1000)] * 3)
 def test_falling_short_never_beats_the_oracle(best, alone, own, best_cost, alone_cost, cost):
-    yardstick = Yardstick(Objective(enough=0.7), means(best, best_cost), means(alone, alone_cost))
+    yardstick = Yardstick(CHEAPEST, means(best, best_cost), means(alone, alone_cost))
     assert yardstick.value(yardstick.oracle) == -best_cost
     if own < min(best, 0.7):
         assert yardstick.value(means(own, cost)) <= -max(best_cost, cost)

@@ -70,6 +70,22 @@ def _reading(task: Task, reading: Literal["miss", "unrecorded"]) -> Task:
     return replace(task, recording=replace(task.recording, blank_outcome=reading))
 
 
+def describe_readings(task: Task, weighed: list[Task]) -> str:
+    """What blank outcomes are taken for, given the task under each reading that is weighed."""
+    if len(weighed) > 1:
+        text = (
+            f"may be {'misses' if task.goal else 'zeros'} or merely unrecorded, so the plan goes "
+            "by the smaller gain of the two readings, and its intervals span both"
+        )
+    elif weighed[0].recording.blank_outcome == "miss":
+        names = {"chance": "as misses", "expected": "as 0"}
+        text = "count " + " and ".join(names[measure] for measure in task.objective.measures)
+    else:
+        text = "say nothing of how the case went"
+    advice = ". `blank_outcome` in the task settles it" * (task.recording.blank_outcome is None)
+    return f"they {text}{advice}"
+
+
 def describe_blanks(frame: pd.DataFrame, is_void: Array) -> str:
     counts, said = frame[~is_void].isna().sum().sort_values(ascending=False, kind="stable"), []
     if where := listed(f"{name}: {count:,}" for name, count in counts.items() if count):

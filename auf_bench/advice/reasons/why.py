@@ -28,7 +28,7 @@ _AT_ONCE = 20_000  # alternatives
 # second is the least by which it differs from the usual one: the quick estimates' own error.
 _PULL, _DIFFERENT = 2e-4, 2e-3
 _BROKEN, _UNSUPPORTED = "these actions break the constraint ", "unsupported"
-_ELSEWHERE = "the budget does more elsewhere than on {}"
+_ELSEWHERE = "no budget for {}"
 
 
 def with_reasons(plan: Plan, judge: Judge, typical: Typical | None) -> Plan:
@@ -85,14 +85,15 @@ class _Batch:
         self.enough = f"{100 * (self.task.objective.enough or 0):.4g}%"
 
     def reasons(self) -> list[str]:
-        """A trade-off is told only where no context value is, to keep the words few."""
+        """Two clauses at most, and a trade-off only where no context value is told."""
         causes = self._against_usual()
         is_met = bool(self.task.objective.enough) & (self.judge.shortfall(self.worth) == 0)
         standing = _where(is_met & ~self.acted, f"reaches {self.enough} as it is")
         leads = _first(causes, standing, self._against_runner_up())
         trades = ["" if c else t for c, t in zip(causes, _first(*self._trade_offs()), strict=True)]
         bounds, holds = self._bounds(), _first(self._budget(causes), *self._limits(), trades)
-        clauses = ("; ".join(filter(None, row)) for row in zip(leads, bounds, holds, strict=True))
+        parts = zip(leads, bounds, holds, strict=True)
+        clauses = ("; ".join(list(filter(None, row))[:2]) for row in parts)
         plain = "nothing nearby does better" if self.is_searched else "the method's own choice"
         return [text or plain for text in clauses]
 
