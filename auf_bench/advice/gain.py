@@ -18,11 +18,6 @@ def amount(value: float, sign: str = "") -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def gain_amount(objective: Objective, gain: float) -> str:
-    """A mean gain, in points of chance or in the units of the costs."""
-    return amount(gain) if objective.has_units else f"{amount(100 * gain)} points"
-
-
 def aim_in_words(objective: Objective) -> str:
     enough = f"a chance of at least {objective.enough:g}" if objective.enough else ""
     if not objective.has_units:

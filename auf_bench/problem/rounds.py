@@ -44,12 +44,6 @@ def round_view(task: "Task", number: int, table: "pd.DataFrame") -> "pd.DataFram
     return table[list(names)].rename(columns=names)
 
 
-def with_lags(task: "Task", series: "pd.DataFrame") -> "pd.DataFrame":
-    """Rounds in order with their `prev` columns, less the first round, which has none."""
-    lagged = {lag: series[name].to_numpy()[:-1] for lag, name in task.lags.items()}
-    return series.iloc[1:].assign(**lagged) if lagged else series
-
-
 def mean_of(terms: Sequence[Expression], text: str) -> Expression:
     return Expression.of(Call("/", (_sum([t.tree for t in terms]), float(len(terms)))), text)
 

@@ -6,7 +6,6 @@ from auf_bench import InputError, load_task
 from auf_bench.methods.baselines.mur.aim import Aim
 from auf_bench.methods.baselines.mur.method import Farmur, Gmur
 from auf_bench.problem.goal import Goal
-from auf_bench.problem.rounds import with_lags
 
 CHECK = """
 graph: {y: [z, prev(z)]}
@@ -18,7 +17,9 @@ goal: [0.9 <= y <= 1.1]
 
 
 def play(method, task, series, *stages):
-    policy = method().fit(task, with_lags(task, pd.DataFrame(series)), np.random.default_rng(0))
+    rows = pd.DataFrame(series)
+    rows = rows.assign(**{lag: rows[name].shift() for lag, name in task.lags.items()})[1:]
+    policy = method().fit(task, rows, np.random.default_rng(0))
     tables = [pd.DataFrame([seen]) for seen in stages]
     return [policy.decide_stage(k, seen, seen[[]]).actions for k, seen in enumerate(tables, 1)]
 

@@ -16,7 +16,6 @@ from auf_bench.methods.chain.staged.policy import UNCHARTED
 from auf_bench.numerics.evolution import steepest
 from auf_bench.numerics.particles import systematic, tempered
 from auf_bench.problem.feasible import Narrowing
-from auf_bench.problem.rounds import with_lags
 
 WIDE = {"min": -4, "max": 4}
 
@@ -27,7 +26,8 @@ def fit(tmp_path_factory):
         path = tmp_path_factory.mktemp("staged") / "task.yaml"
         path.write_text(yaml.safe_dump(keys, sort_keys=False))
         task, rows = load_task(path), pd.DataFrame(rows)
-        rows = with_lags(task, rows) if task.rounds else rows
+        if task.rounds:
+            rows = rows.assign(**{lag: rows[name].shift() for lag, name in task.lags.items()})[1:]
         return CmeChain(nonlinear=nonlinear).fit(task, rows, np.random.default_rng(0))
 
     with pytest.MonkeyPatch.context() as patch:

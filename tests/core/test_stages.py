@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from auf_bench import InputError, load_task
-from auf_bench.problem.rounds import position, round_view, with_lags
+from auf_bench.problem.rounds import position, round_view
 from auf_bench.specs.tasks import restated_task
 
 UNIT = {"min": 0, "max": 1}
@@ -107,12 +107,6 @@ def test_a_round_of_stages_shows_the_rest_when_it_is_over(task_of):
         {"m@2"},
     ]
     assert position(task, 3) == (2, 1)
-
-
-def test_a_series_gets_its_lags(task_of):
-    series = pd.DataFrame({"x": [0, 0, 0], "y": [1, 2, 3], "z": [4, 5, 6]})
-    rows = with_lags(task_of(LAGGED), series)
-    assert rows[["y", "prev(y)", "prev(z)"]].to_numpy().tolist() == [[2, 1, 4], [3, 2, 5]]
 
 
 @pytest.mark.parametrize("keys", [TWO, LAGGED])
