@@ -212,9 +212,9 @@ class Menus:
         among: "pd.Index | None" = None,
     ) -> None:
         """Add each option's best actions at `price` to the menus of some contexts."""
-        terms = {"price": price, "cap": self.cap if cap is None else cap} | (
-            {"enough": None} if price == _PROHIBITIVE else {}
-        )
+        terms = {"price": price, "cap": self.cap if cap is None else cap}
+        if price == _PROHIBITIVE:
+            terms["enough"] = None
         found, done = [self.offers], 0
         contexts = self.contexts[start:stop] if among is None else self.contexts.loc[among]
         for batch in batches(contexts, self.task.context):

@@ -202,3 +202,11 @@ def test_row_order_changes_nothing(task_of, rng):
         auf_bench.fit(task, t).recommend(NEW) for t in (rows, rows.sample(frac=1, random_state=0))
     )
     pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def test_the_heaps_of_a_capped_action_are_no_groups(task_of):
+    rng = np.random.default_rng(0)
+    a = rng.normal(0, 1, 600).clip(-1.4, 1.4)
+    rows = pd.DataFrame({"a": a, "y": (a == 1.4) + rng.normal(0, 0.3, 600)})
+    task = task_of("actions: {a: {min: -1, max: 1}}\ngoal: y > 0\nconfounders: []")
+    assert "Groups" not in auf_bench.fit(task, rows, "care").findings

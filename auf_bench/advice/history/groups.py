@@ -81,7 +81,10 @@ def tied(task: Task, frame: pd.DataFrame) -> Iterator[Grouping]:
         codes = _numbered(frame, names)
         counts = np.bincount(codes + 1)
         codes = np.where(counts[codes + 1] > _CHOSEN_SHARE * len(codes), -1, codes)
-        yield Grouping(codes, f"by the exact value of {listed(names)}", is_named=False)
+        # The heaps at the ends of a range that was cut off are no groups.
+        is_end = frame[names].eq(frame[names].min()) | frame[names].eq(frame[names].max())
+        if pd.Series(codes[(codes >= 0) & ~is_end.all(axis=1)]).duplicated().any():
+            yield Grouping(codes, f"by the exact value of {listed(names)}", is_named=False)
     inputs = [name for name in task.variables if name not in task.outcomes]
     cases, outcomes = _numbered(frame, inputs), _numbered(frame, list(task.outcomes))
     is_copied = _is_fixed(outcomes, cases) and _agreements(outcomes, cases) >= _LEAST_AGREEMENTS
