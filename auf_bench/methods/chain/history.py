@@ -9,7 +9,7 @@ import pandas as pd
 
 from auf_bench.arrays import Array, Values
 from auf_bench.methods.chain.regression.weighting import Sampling
-from auf_bench.methods.chain.units import Decoder, raw_name
+from auf_bench.methods.chain.units import Decoder, decoded, raw_name
 from auf_bench.models.region import Region
 from auf_bench.numerics.batching import spread_rows
 from auf_bench.numerics.scales import log_width, stretched
@@ -87,17 +87,16 @@ class History:
         return known | {raw_name(n): np.asarray(values[n])[:, None, None] for n in exact}
 
     def raw(self, values: Values, names: Iterable[str]) -> dict[str, Array]:
-        """Some of a simulation's values in the user's units."""
-        return {
-            n: values[raw_name(n)] if raw_name(n) in values else self.decoders[n](values[n])
-            for n in names
-        }
+        return decoded(self.decoders, values, names)
 
     @cached_property
     def decoders(self) -> dict[str, Decoder]:
         names = {name for rule in self.task.objective.formulas for name in rule.parents}
-        columns, rows = self.encoding.columns, self.data.frame
-        return {n: Decoder.fit(columns[n], self.widths.get(n, 0), rows[n]) for n in names}
+        return {name: self.decoder(name) for name in names}
+
+    def decoder(self, name: str) -> Decoder:
+        column, width = self.encoding.columns[name], self.widths.get(name, 0)
+        return Decoder.fit(column, width, self.data.frame[name])
 
     @cached_property
     def quantities(self) -> Array:

@@ -1,11 +1,12 @@
 """Simulated values back in the user's units, where the objective's expressions need them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from auf_bench.arrays import Array
+from auf_bench.arrays import Array, Values
 from auf_bench.numerics.scales import unstretched
 from auf_bench.tables.encoding import Column
 
@@ -60,3 +61,12 @@ class Decoder:
             slack = _ON_HEAP * (abs(heap - column.mean) + column.scale)
             values = np.where(np.abs(values - heap) < slack, heap, values)
         return np.asarray(np.clip(np.rint(values) if self.is_whole else values, *self.limits))
+
+
+def decoded(
+    decoders: Mapping[str, Decoder], values: Values, names: Iterable[str]
+) -> dict[str, Array]:
+    """Some of a simulation's values in the user's units: as given, where they were."""
+    return {
+        n: values[raw_name(n)] if raw_name(n) in values else decoders[n](values[n]) for n in names
+    }

@@ -17,7 +17,7 @@ from auf_bench.methods.chain.history import History
 from auf_bench.methods.chain.network import Learner
 from auf_bench.methods.chain.propensity import Propensity
 from auf_bench.methods.chain.simulation import Network, residual_name
-from auf_bench.methods.chain.units import Decoder, raw_name
+from auf_bench.methods.chain.units import Decoder, decoded
 from auf_bench.models.forward import Mechanism, needed
 from auf_bench.numerics.seeds import rng_for
 from auf_bench.numerics.sobol import centred_uniforms
@@ -145,18 +145,10 @@ class Dynamics:
 
     @cached_property
     def decoders(self) -> dict[str, Decoder]:
-        history, rows = self.history, self.history.data.frame
-        return {
-            name: Decoder.fit(column, history.widths.get(name, 0), rows[name])
-            for name, column in history.encoding.columns.items()
-        }
+        return {name: self.history.decoder(name) for name in self.history.encoding.columns}
 
     def raw(self, values: Values, names: Iterable[str]) -> dict[str, Array]:
-        """Some of a simulation's values in the user's units."""
-        return {
-            n: values[raw_name(n)] if raw_name(n) in values else self.decoders[n](values[n])
-            for n in names
-        }
+        return decoded(self.decoders, values, names)
 
     def steps(self, layout: Layout = (1, 1)) -> dict[str, Mechanism]:
         """The mechanisms in order, among them those of propensities and residuals."""
