@@ -232,20 +232,17 @@ class Menus:
     def _frontier(self, budget: float) -> tuple[Frontier, Array]:
         """For the rows that have a menu, with each offer's place in `offers`. An offer that a
         cheaper one matches is left out."""
+        worth, costs = self._values(), self.offers[_COST].to_numpy()
         offers = pd.DataFrame(
-            {
-                "context": self.offers.index,
-                "value": self._values(),
-                "cost": self.offers[_COST].array,
-            }
+            {"context": self.offers.index, "value": worth, "cost": costs}
         ).sort_values(["context", "cost", "value"], ascending=[True, True, False], kind="stable")
         best = offers.groupby("context")["value"].cummax().groupby(offers["context"]).shift()
         offers = offers[~(offers["value"] <= best)]
         places = np.full((self.size, offers.groupby("context").size().max()), -1)
         places[offers["context"], offers.groupby("context").cumcount()] = offers.index
         places = places[self.copies[self.copies < self.size]]
-        values = np.where(places < 0, -np.inf, self._values()[places])
-        return Frontier.of(values, self.offers[_COST].to_numpy()[places], budget), places
+        values = np.where(places < 0, -np.inf, worth[places])
+        return Frontier.of(values, costs[places], budget), places
 
     def _values(self) -> Array:
         """Under `enough`: first as many rows as can suffice, then the chances of the others, and

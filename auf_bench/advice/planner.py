@@ -267,14 +267,23 @@ class Planner:
         return own.with_arrays(**figures), widths
 
     @cached_property
+    def unit(self) -> float:
+        """The benefit that counts for as much as 1 does in a chance."""
+        return self.task.objective.unit(self._quantities)
+
+    @cached_property
+    def _quantities(self) -> Array:
+        return observed(self.task, self.data.frame, "expected")
+
+    @cached_property
     def _is_share(self) -> bool:
         """Whether the quantity is a yes or a no, so that its mean lies between 0 and 1."""
-        return bool(np.isin(observed(self.task, self.data.frame, "expected"), [0, 1]).all())
+        return bool(np.isin(self._quantities, [0, 1]).all())
 
     @cached_property
     def _scales(self) -> dict[Measure, tuple[Array, float]]:
         """Each measure's usual range, and its unit."""
-        past = observed(self.task, self.data.frame, "expected")
+        past = self._quantities
         return {
             "chance": (np.array([0.0, 1.0]), 1.0),
             "expected": (np.quantile(past, [0.01, 0.99]), unit_of(past)),

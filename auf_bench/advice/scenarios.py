@@ -18,7 +18,7 @@ from auf_bench.advice.plan import costs
 from auf_bench.advice.planner import Planner
 from auf_bench.arrays import Array
 from auf_bench.methods.base import Assessor
-from auf_bench.problem.choices import action_table, left_alone, observed
+from auf_bench.problem.choices import action_table, left_alone
 from auf_bench.problem.constraints.faults import is_plan, offers_staying
 from auf_bench.problem.decisions import (
     CHANCE,
@@ -72,7 +72,7 @@ class Scenarios:
         alone = left_alone(first.task, n)
         candidates = [alone, *self._candidates([own.actions for own in found], extrapolate)]
         ranked = first.task.objective.ranked
-        stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN * self._unit))
+        stay = ranked(self._passive.chance.min(axis=0), np.full(n, _LEAST_GAIN * first.unit))
         merits = [np.where(first.support.may_stay(self.completions[0]), stay, _LAST_RESORT)]
         for actions in candidates[1:]:
             is_open = actions.notna().any(axis=1) & (extrapolate | self.is_supported(actions))
@@ -100,7 +100,7 @@ class Scenarios:
                 if is_open.any():
                     chance, gain = self.worst_case(actions)
                     cost = costs(task, contexts, actions)
-                    yield Offer(actions, chance, gain - _LEAST_GAIN * self._unit, cost, is_open)
+                    yield Offer(actions, chance, gain - _LEAST_GAIN * first.unit, cost, is_open)
         alone = left_alone(task, len(contexts))
         is_offered = offers_staying(task, contexts)
         cost = np.where(is_offered, costs(task, contexts, alone), 0.0)
@@ -148,11 +148,6 @@ class Scenarios:
         means, utility = self.means(actions), self.planners[0].task.objective.utility
         gains = utility(*means) - np.nan_to_num(utility(*self._passive))
         return means.chance.min(axis=0), np.nan_to_num(gains, nan=-np.inf).min(axis=0)
-
-    @cached_property
-    def _unit(self) -> float:
-        first = self.planners[0]
-        return first.task.objective.unit(observed(first.task, first.data.frame, "expected"))
 
     @property
     def _middle(self) -> pd.DataFrame:
